@@ -1,0 +1,1 @@
+"""Training and ONNX export of trackers. Needs PyTorch."""

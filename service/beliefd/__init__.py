@@ -1,0 +1,1 @@
+"""A dialogue-state-tracking service."""

@@ -1,0 +1,3 @@
+from beliefd.cli.main import main
+
+main()

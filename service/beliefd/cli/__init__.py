@@ -1,0 +1,1 @@
+"""The `beliefd` command, one module for each subcommand."""

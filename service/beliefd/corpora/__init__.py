@@ -1,0 +1,1 @@
+"""Dialogue corpora read into one type, and scoring against them."""

@@ -1,0 +1,1 @@
+"""Schema, belief state, frames and value spellings: plain data, no I/O."""

@@ -1,0 +1,1 @@
+"""From a bundle and a turn of text to the next belief state."""

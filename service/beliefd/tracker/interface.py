@@ -1,0 +1,57 @@
+"""What every kind of model offers the server."""
+
+import datetime
+from collections.abc import Sequence
+from typing import Protocol
+
+import msgspec
+
+from beliefd.dialogue.lexicon import Lexicon
+from beliefd.dialogue.schema import Schema
+from beliefd.dialogue.state import Act, DialogueState
+
+
+class TurnInput(msgspec.Struct, frozen=True):
+    state: DialogueState
+    system: str
+    user: str
+    today: datetime.date  # on the user's clock
+    lexicon: Lexicon  # the values of the tables in use
+
+
+class SlotSpan(msgspec.Struct, frozen=True):
+    """Where this turn's value came from: code points of the user's text, or another slot."""
+
+    slot: str
+    value: str  # the user's own words, or the copied value
+    start: int | None = None
+    exclusive_end: int | None = None
+    copy_from: str | None = None
+
+
+class TurnOutcome(msgspec.Struct, frozen=True):
+    state: DialogueState
+    requested: tuple[str, ...] = ()
+    spans: tuple[SlotSpan, ...] = ()
+    acts: tuple[Act, ...] = ()
+    truncated: bool = False
+
+
+class ModelInfo(msgspec.Struct, frozen=True):
+    name: str
+    digest: str
+    kind: str
+    provider: str  # the ONNX Runtime provider really in use
+    precision: str
+
+
+class Tracker(Protocol):
+    @property
+    def info(self) -> ModelInfo: ...
+
+    @property
+    def schema(self) -> Schema: ...
+
+    def step(self, turns: Sequence[TurnInput]) -> list[TurnOutcome]:
+        """Advance each turn's state in one model run. Pure: no outcome depends on the other turns."""
+        ...

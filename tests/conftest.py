@@ -1,0 +1,35 @@
+"""Fixtures that every test package shares."""
+
+import os
+from pathlib import Path
+
+import msgspec
+import pytest
+from hypothesis import settings
+
+from beliefd.dialogue.schema import Schema
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+def need(present, reason):
+    """Skip where something outside the repository is absent; in CI that is a failure."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = ROOT.parent / "shared"
+    need(folder.is_dir(), "needs the corpora and tables in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def schema():
+    return msgspec.json.decode(
+        (ROOT / "exporter/beliefd_exporter/data/multiwoz_schema.json").read_bytes(), type=Schema
+    )
