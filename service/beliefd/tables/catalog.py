@@ -1,0 +1,76 @@
+"""Every table that a server answers from, loaded and replaced as one."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from beliefd.dialogue.schema import Schema
+from beliefd.tables.cells import TEXT_TYPES
+from beliefd.tables.errors import QueryError, TableError, quote
+from beliefd.tables.lookup import LookupResult, look_up
+from beliefd.tables.paging import read_token, write_token
+from beliefd.tables.query import find_slot, parse_query
+from beliefd.tables.rules import apply_overrides
+from beliefd.tables.sources import open_sources, rules_path
+from beliefd.tables.table import Table
+
+
+class Tables:
+    """Immutable, and holds no file open."""
+
+    def __init__(self, tables: Sequence[Table], unused: Mapping[str, str]) -> None:
+        self.by_service = {table.service.name: table for table in tables}
+        self.services = tuple(self.by_service)  # those that have a lookup, in schema order
+        self.unused = unused  # file or SQLite table -> why it was not read
+        # Covers the rows and the rules, but not the path, so that replicas agree on it.
+        self.digest = hashlib.sha256(msgspec.json.encode([(t.service, t.digest) for t in tables])).hexdigest()
+
+    def values_by_slot(self) -> dict[str, list[str]]:
+        """The distinct known values of each text or name slot, in the table's spelling and file order."""
+        return {
+            name: list(table.values(name))
+            for table in self.by_service.values()
+            for name, column in table.columns.items()
+            if column.slot.type in TEXT_TYPES
+        }
+
+    def lookup(
+        self,
+        service: str,
+        constraints: Mapping[str, str],
+        excluded: Mapping[str, Sequence[str]],
+        requested_slots: Sequence[str],
+        page_size: int,
+        page_token: str = "",
+    ) -> LookupResult:
+        """Takes a service's whole state: booking slots, dontcare and slots without a column constrain nothing."""
+        table = self.by_service.get(service)
+        if table is None:
+            raise QueryError(f"no table for service {quote(service)}; there are tables for {', '.join(self.services)}")
+        if page_size < 0:
+            raise QueryError(f"the page size is {page_size}; it cannot be negative")
+        for name in requested_slots:
+            find_slot(table, name)
+        query = parse_query(table, constraints, excluded)
+        offset = read_token(page_token, self.digest, (service, query.identity())) if page_token else 0
+        result = look_up(table, query, requested_slots, offset, min(page_size, len(table)))
+        end = offset + len(result.rows)
+        if offset < end < result.total:
+            result.next_page_token = write_token(end, self.digest, (service, query.identity()))
+        return result
+
+
+def load_tables(path: Path, schema: Schema, overrides: Path | None = None) -> Tables:
+    """Reads a folder of tables, one table's file or a SQLite file. Raises TableError.
+
+    `overrides` is a rules file to use in place of the one that may lie with the tables.
+    """
+    try:
+        if overrides is not None or rules_path(path).exists():
+            schema = apply_overrides(schema, overrides or rules_path(path))
+        with open_sources(path, schema) as (sources, unused):
+            return Tables([Table(source) for source in sources], unused)
+    except OSError as error:
+        raise TableError(f"{error.filename or path}: {error.strerror}") from error

@@ -1,0 +1,57 @@
+"""Reduce a cell, or a constraint, to the key that it matches by."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from beliefd.dialogue.schema import DONTCARE, Slot, ValueType
+from beliefd.dialogue.spelling import match_key
+from beliefd.dialogue.times import parse_time
+from beliefd.dialogue.values import canonical_value
+
+MINUTES_IN_DAY = 24 * 60
+TEXT_TYPES = (ValueType.TEXT, ValueType.NAME)
+_DECIMAL_MARK = re.compile(r"(?<=\d)[.,](?=\d)")
+_BOOLEANS = {"true": "yes", "y": "yes", "1": "yes", "false": "no", "n": "no", "0": "no"}
+_WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
+
+
+def cell_text(cell: Any) -> str:
+    """A cell as text; empty when it is unknown."""
+    if not isinstance(cell, str):
+        return "" if cell is None else msgspec.json.encode(cell).decode()
+    text = cell.strip()
+    return "" if text == "?" else text
+
+
+def cell_value(slot: Slot, text: str) -> str | None:
+    """What a known cell means. Text keeps its spelling; None is a time or a day that cannot be read."""
+    match slot.type:
+        case ValueType.TIME:
+            return parse_time(text)
+        case ValueType.DAY:
+            day = canonical_value(slot, text)
+            return None if day == DONTCARE else day
+        case ValueType.BOOLEAN:
+            return _BOOLEANS.get(text.lower()) or canonical_value(slot, text) or text
+        case ValueType.NUMBER:
+            whole = _WHOLE_NUMBER.fullmatch(text)
+            return whole[1] if whole else canonical_value(slot, text) or text
+    return text
+
+
+def value_key(text: str) -> str:
+    """Punctuation is ignored, except that a fare of 7.5 is not one of 75."""
+    return match_key(_DECIMAL_MARK.sub("point", text))
+
+
+def magnitude(slot: Slot, value: str) -> float:
+    """A time in minutes or a number, for ranges. NaN, which is in no range, for anything else."""
+    if slot.type is ValueType.TIME:
+        hours, _, minutes = value.partition(":")
+        return int(hours) * 60 + int(minutes)
+    try:
+        return float(value)
+    except ValueError:
+        return float("nan")
