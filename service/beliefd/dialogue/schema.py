@@ -48,6 +48,11 @@ class Slot(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     def short_name(self) -> str:
         return self.name.partition("-")[2]
 
+    @property
+    def is_open(self) -> bool:
+        """Whether any text can be a value."""
+        return self.type in (ValueType.TEXT, ValueType.NAME)
+
 
 class Service(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     name: str

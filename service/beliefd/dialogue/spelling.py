@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-_WORD = re.compile(r"[^\W_]+|&")
+WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+|&")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # Letters that Unicode does not decompose, and that people type without their stroke.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ʼ": "'"})
@@ -23,7 +23,7 @@ def standard_word(folded_word: str) -> str:
 
 def key_words(text: str) -> list[str]:
     """The words of a value, folded, without punctuation or a leading "the"."""
-    words = [_STANDARD_WORDS.get(word, word) for word in _WORD.findall(fold(text))]
+    words = [_STANDARD_WORDS.get(word, word) for word in WORD.findall(fold(text))]
     return words[1:] if len(words) > 1 and words[0] == "the" else words
 
 

@@ -1,0 +1,87 @@
+"""The stretches of an utterance that could be a slot's value. The model decides which of them are."""
+
+import datetime
+from collections.abc import Container, Iterator, Mapping
+
+import msgspec
+
+from beliefd.dialogue.dates import find_dates, weekday_of
+from beliefd.dialogue.lexicon import Lexicon
+from beliefd.dialogue.numbers import COUNT, number_value
+from beliefd.dialogue.schema import ValueType
+from beliefd.dialogue.shifts import find_shifts
+from beliefd.dialogue.spelling import WORD, fold, standard_word
+from beliefd.dialogue.state import Belief
+from beliefd.dialogue.times import find_times
+
+
+class Mention(msgspec.Struct):
+    start: int
+    end: int
+    values: dict[str, str]  # what it would mean for each slot that can take it
+    weak: bool = False  # a short form, a typo or a bare number
+    dates: dict[str, datetime.date] = {}
+    other_readings: dict[str, str] = {}
+
+
+def _listed_values(text: str, lexicon: Lexicon, common_words: Container[str]) -> Iterator[Mention]:
+    matches = list(WORD.finditer(text))
+    typed = [standard_word(fold(match[0])) or match[0] for match in matches]
+    respelled = [word if word in common_words else lexicon.respell(word) for word in typed]
+    for words in (typed, respelled) if respelled != typed else (typed,):
+        for first, last, values, short in lexicon.scan(words):
+            yield Mention(matches[first].start(), matches[last].end(), values, weak=short or words is respelled)
+
+
+def _numbers_and_times(text: str, lexicon: Lexicon) -> Iterator[Mention]:
+    for match in COUNT.finditer(text):
+        number = str(number_value(match[0]))
+        yield Mention(*match.span(), {slot.name: number for slot in lexicon.slots_by_type[ValueType.NUMBER]})
+    for time in find_times(text):
+        readings = {slot.name: time.readings(slot.afternoon_until) for slot in lexicon.slots_by_type[ValueType.TIME]}
+        likeliest = {slot: both[0] for slot, both in readings.items()}
+        others = {slot: both[1] for slot, both in readings.items() if len(both) > 1}
+        yield Mention(time.start, time.end, likeliest, weak=time.bare, other_readings=others)
+
+
+def _dates(text: str, lexicon: Lexicon, today: datetime.date) -> Iterator[Mention]:
+    slots = [slot.name for slot in lexicon.slots_by_type[ValueType.DAY]]
+    for start, end, date in find_dates(text, today):
+        yield Mention(start, end, dict.fromkeys(slots, weekday_of(date)), dates=dict.fromkeys(slots, date))
+
+
+def _shifts(text: str, lexicon: Lexicon, beliefs: Mapping[str, Belief]) -> Iterator[Mention]:
+    for shift in find_shifts(text):
+        slots = [slot.name for slot in lexicon.slots_by_type[shift.type]]
+        # A train "the next day" counts from whichever day was settled last.
+        latest = max((beliefs[slot] for slot in slots if slot in beliefs), key=lambda held: held.turn, default=None)
+        mention = Mention(shift.start, shift.end, {})
+        for slot in slots:
+            if (base := beliefs.get(slot, latest)) and (value := shift.apply(base.value)):
+                mention.values[slot] = value
+                if base.date and datetime.MINYEAR + 3 < base.date.year < datetime.MAXYEAR - 3:
+                    mention.dates[slot] = base.date + datetime.timedelta(days=shift.amount)
+        yield mention
+
+
+def find_mentions(
+    text: str, lexicon: Lexicon, beliefs: Mapping[str, Belief], today: datetime.date, common_words: Container[str]
+) -> list[Mention]:
+    """In text order. One slot's mentions never overlap: the earliest wins, then the longest.
+
+    A word in `common_words` is never taken for a typo.
+    """
+    found = [
+        *_shifts(text, lexicon, beliefs),
+        *_dates(text, lexicon, today),
+        *_listed_values(text, lexicon, common_words),
+        *_numbers_and_times(text, lexicon),
+    ]
+    found.sort(key=lambda mention: (mention.start, -mention.end, mention.weak))
+    covered_until: dict[str, int] = {}
+    for mention in found:
+        mention.values = {
+            slot: value for slot, value in mention.values.items() if covered_until.get(slot, 0) <= mention.start
+        }
+        covered_until |= dict.fromkeys(mention.values, mention.end)
+    return [mention for mention in found if mention.values]
