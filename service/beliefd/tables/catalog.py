@@ -7,11 +7,10 @@ from pathlib import Path
 import msgspec
 
 from beliefd.dialogue.schema import Schema
-from beliefd.tables.cells import TEXT_TYPES
 from beliefd.tables.errors import QueryError, TableError, quote
 from beliefd.tables.lookup import LookupResult, look_up
 from beliefd.tables.paging import read_token, write_token
-from beliefd.tables.query import find_slot, parse_query
+from beliefd.tables.query import QueryParser, find_slot
 from beliefd.tables.rules import apply_overrides
 from beliefd.tables.sources import open_sources, rules_path
 from beliefd.tables.table import Table
@@ -22,6 +21,7 @@ class Tables:
 
     def __init__(self, tables: Sequence[Table], unused: Mapping[str, str]) -> None:
         self.by_service = {table.service.name: table for table in tables}
+        self._parsers = {table.service.name: QueryParser(table) for table in tables}
         self.services = tuple(self.by_service)  # those that have a lookup, in schema order
         self.unused = unused  # file or SQLite table -> why it was not read
         # Covers the rows and the rules, but not the path, so that replicas agree on it.
@@ -33,7 +33,7 @@ class Tables:
             name: list(table.values(name))
             for table in self.by_service.values()
             for name, column in table.columns.items()
-            if column.slot.type in TEXT_TYPES
+            if column.slot.is_open
         }
 
     def lookup(
@@ -53,7 +53,7 @@ class Tables:
             raise QueryError(f"the page size is {page_size}; it cannot be negative")
         for name in requested_slots:
             find_slot(table, name)
-        query = parse_query(table, constraints, excluded)
+        query = self._parsers[service].parse(constraints, excluded)
         offset = read_token(page_token, self.digest, (service, query.identity())) if page_token else 0
         result = look_up(table, query, requested_slots, offset, min(page_size, len(table)))
         end = offset + len(result.rows)

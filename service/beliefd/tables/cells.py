@@ -11,9 +11,8 @@ from beliefd.dialogue.times import parse_time
 from beliefd.dialogue.values import canonical_value
 
 MINUTES_IN_DAY = 24 * 60
-TEXT_TYPES = (ValueType.TEXT, ValueType.NAME)
 _DECIMAL_MARK = re.compile(r"(?<=\d)[.,](?=\d)")
-_BOOLEANS = {"true": "yes", "y": "yes", "1": "yes", "false": "no", "n": "no", "0": "no"}
+_BOOLEANS = {"y": "yes", "1": "yes", "n": "no", "0": "no"}
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
 
 

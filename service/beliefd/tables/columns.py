@@ -72,8 +72,7 @@ class Column:
         self.codes = np.full(len(hashes), UNKNOWN, np.int16 if len(firsts) < 2**15 else np.int32)
         self.codes[known] = self._code_of_hash[inverse]
 
-    def code(self, value: str) -> int:
-        key = value_key(value)
+    def code(self, key: str) -> int:
         key_hash = hash(self._synonyms.get(key, key))
         place = self._hashes.searchsorted(key_hash)
         found = place < len(self._hashes) and self._hashes[place] == key_hash

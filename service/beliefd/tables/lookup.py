@@ -38,7 +38,8 @@ class _Match(NamedTuple):
 def look_up(table: Table, query: Query, requested_slots: Sequence[str], offset: int, page_size: int) -> LookupResult:
     latest_first = table.arrival in query.constraints and table.departure not in query.constraints
     match = _match(table, conditions_of(table, query), by_group=offset == 0)
-    result = LookupResult(table.service.name, query.constraints, match.total, [], unmet=match.unmet)
+    applied = {slot: value.text for slot, value in query.constraints.items()}
+    result = LookupResult(table.service.name, applied, match.total, [], unmet=match.unmet)
     if match.total == 0:
         result.suggestions = _suggestions(table, query)
         for slot in query.constraints | query.excluded:
@@ -90,10 +91,9 @@ def _match_name(rows: Index, name_slot: str, conditions: list[Condition]) -> _Ma
 
 def _suggestions(table: Table, query: Query) -> list[str]:
     for slot, names in table.names.items():
-        column = table.columns[slot]
-        if slot in query.constraints and column.code(query.constraints[slot]) == ABSENT:
-            excluded = {column.code(name) for name in query.excluded.get(slot, ())}
-            codes = [number + 1 for number in names.nearest(query.constraints[slot], MAX_SUGGESTIONS + len(excluded))]
+        if (name := query.constraints.get(slot)) and name.code == ABSENT:
+            excluded = query.excluded.get(slot, [])
+            codes = [number + 1 for number in names.nearest(name.text, MAX_SUGGESTIONS + len(excluded))]
             return [table.value(slot, code) for code in codes if code not in excluded][:MAX_SUGGESTIONS]
     return []
 

@@ -1,6 +1,7 @@
 """Check a caller's constraints, and turn them into conditions on a table's codes."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from beliefd.dialogue.schema import DONTCARE, Comparison, Slot, ValueType
@@ -12,11 +13,18 @@ from beliefd.tables.table import Table
 
 # "After 23:00, by 01:30" spans midnight; "after 15:00, by 10:00" is more likely a contradiction.
 _LONGEST_OVERNIGHT_WINDOW = 12 * 60
+_REMEMBERED_VALUES = 1024
+
+
+class Value(NamedTuple):
+    text: str  # canonical
+    key: str
+    code: int
 
 
 class Query(NamedTuple):
-    constraints: dict[str, str]  # those that apply to the table, canonical, in schema order
-    excluded: dict[str, list[str]]  # likewise, but only values that some row has
+    constraints: dict[str, Value]  # those that apply to the table, in schema order
+    excluded: dict[str, list[int]]  # likewise: the codes of the values that some row has
     indifferent: set[str]  # slots that are dontcare
 
     def without(self, slot: str) -> "Query":
@@ -27,10 +35,29 @@ class Query(NamedTuple):
 
     def identity(self) -> object:
         """Equal for queries that differ only in spelling and order."""
-        return (
-            [(slot, value_key(value)) for slot, value in self.constraints.items()],
-            [(slot, sorted(set(map(value_key, values)))) for slot, values in self.excluded.items()],
-        )
+        return {slot: value.key for slot, value in self.constraints.items()}, self.excluded
+
+
+class QueryParser:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        # A dialogue sends the same few values turn after turn.
+        self._read = lru_cache(_REMEMBERED_VALUES)(partial(_read_value, table))
+
+    def parse(self, constraints: Mapping[str, str], excluded: Mapping[str, Sequence[str]]) -> Query:
+        wanted = {name: self._read(name, text) for name, text in constraints.items()}
+        unwanted = {}
+        for name, texts in excluded.items():
+            find_slot(self._table, name)
+            unwanted[name] = sorted({self._read(name, text).code for text in texts} - {ABSENT})
+        query = Query({}, {}, {name for name, value in wanted.items() if value.text == DONTCARE})
+        for name, column in self._table.columns.items():
+            if column.slot.comparison is not Comparison.NONE:
+                if name in wanted and name not in query.indifferent:
+                    query.constraints[name] = wanted[name]
+                if unwanted.get(name):
+                    query.excluded[name] = unwanted[name]
+        return query
 
 
 def find_slot(table: Table, name: str) -> Slot:
@@ -39,50 +66,33 @@ def find_slot(table: Table, name: str) -> Slot:
     return table.slots[name]
 
 
-def parse_query(table: Table, constraints: Mapping[str, str], excluded: Mapping[str, Sequence[str]]) -> Query:
-    wanted = {name: _canonical(find_slot(table, name), text) for name, text in constraints.items()}
-    unwanted = {}
-    for name, texts in excluded.items():
-        slot = find_slot(table, name)
-        unwanted[name] = [_canonical(slot, text) for text in texts]
-    query = Query({}, {}, {name for name, value in wanted.items() if value == DONTCARE})
-    for name, column in table.columns.items():
-        if column.slot.comparison is Comparison.NONE:
-            continue
-        if wanted.get(name, DONTCARE) != DONTCARE:
-            query.constraints[name] = wanted[name]
-        if name in unwanted and (present := [value for value in unwanted[name] if column.code(value) != ABSENT]):
-            query.excluded[name] = present
-    return query
-
-
 def conditions_of(table: Table, query: Query) -> list[Condition]:
     conditions = []
     for name, value in query.constraints.items():
-        column = table.columns[name]
-        if column.slot.comparison is Comparison.AT_OR_AFTER:
-            conditions.append(Condition(name, Test.AT_LEAST, magnitude(column.slot, value)))
-        elif column.slot.comparison is Comparison.AT_OR_BEFORE:
-            conditions.append(Condition(name, Test.AT_MOST, _upper_bound(column.slot, query)))
+        slot = table.slots[name]
+        if slot.comparison is Comparison.AT_OR_AFTER:
+            conditions.append(Condition(name, Test.AT_LEAST, magnitude(slot, value.text)))
+        elif slot.comparison is Comparison.AT_OR_BEFORE:
+            conditions.append(Condition(name, Test.AT_MOST, _upper_bound(slot, query)))
         else:
-            conditions.append(Condition(name, Test.IS, column.code(value)))
-    for name, values in query.excluded.items():
-        conditions.append(Condition(name, Test.IS_NONE_OF, list({table.columns[name].code(v) for v in values})))
-    return conditions
+            conditions.append(Condition(name, Test.IS, value.code))
+    return conditions + [Condition(name, Test.IS_NONE_OF, codes) for name, codes in query.excluded.items()]
 
 
 def _upper_bound(slot: Slot, query: Query) -> float:
-    bound = magnitude(slot, query.constraints[slot.name])
+    bound = magnitude(slot, query.constraints[slot.name].text)
     if slot.type is not ValueType.TIME:
         return bound
-    start = magnitude(slot, query.constraints[slot.follows]) if slot.follows in query.constraints else 0
+    start = magnitude(slot, query.constraints[slot.follows].text) if slot.follows in query.constraints else 0
     by_midnight = bound == 0
     overnight = bound < start and bound + MINUTES_IN_DAY - start <= _LONGEST_OVERNIGHT_WINDOW
     return bound + MINUTES_IN_DAY if by_midnight or overnight else bound
 
 
-def _canonical(slot: Slot, text: str) -> str:
+def _read_value(table: Table, name: str, text: str) -> Value:
+    slot = find_slot(table, name)
     value = canonical_value(slot, text)
     if not value:
-        raise QueryError(f"{slot.name} cannot hold {quote(text)}; it takes a {slot.type} value or {DONTCARE}")
-    return value
+        raise QueryError(f"{name} cannot hold {quote(text)}; it takes a {slot.type} value or {DONTCARE}")
+    key = value_key(value)
+    return Value(value, key, table.columns[name].code(key) if name in table.columns else ABSENT)

@@ -6,7 +6,7 @@ Each reader counts the rows before it yields any, so that a table over the limit
 import csv
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -39,18 +39,23 @@ def read_csv(path: Path, slots: Sequence[Slot]) -> NumberedRows:
         if _count(file) > MAX_ROWS - HEADER_SEARCH_LINES:  # lines are quicker to count than records
             _check_row_count(path, _count(body()))
         names = _column_names(path, header_number, header)
+        unnamed = [name for name in names if name not in header]
         for number, cells in body():
             if any(cells[len(names) :]):
                 raise TableError(
                     f"{path}, row {number}: {len(cells)} cells under a header of {len(names)}; "
                     f"put a cell that holds {separator!r} in double quotes"
                 )
-            if len(cells) < len(names) and len(cells) == 1:
+            if len(cells) == 1 < len(names):
                 raise TableError(
                     f"{path}, row {number}: one cell, {quote(cells[0])}, under a header of {len(names)}; "
                     f"separate its cells with {separator!r}, or remove the row"
                 )
-            yield number, {name: cell for name, cell in zip(names, cells, strict=False) if cell}
+            row = dict(zip_longest(names, cells[: len(names)], fillvalue=""))
+            for name in unnamed:
+                if not row[name]:
+                    del row[name]
+            yield number, row
 
 
 def read_json(path: Path, slots: Sequence[Slot]) -> NumberedRows:
@@ -80,7 +85,7 @@ def read_sqlite(connection: sqlite3.Connection, table: str, origin: str) -> Numb
     names = [column[0] for column in cursor.description]
     for number, cells in enumerate(cursor, 1):
         # A reply has no way to carry a blob.
-        yield number, {n: c for n, c in zip(names, cells, strict=True) if c is not None and not isinstance(c, bytes)}
+        yield number, {n: c for n, c in zip(names, cells, strict=True) if not isinstance(c, bytes)}
 
 
 FILE_READERS = {

@@ -1,0 +1,39 @@
+"""`beliefd tables check`: show how tables would be read, before a server reads them."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from beliefd.bundled import DEFAULT_MODEL
+
+command = typer.Typer(help="Work with lookup tables.", no_args_is_help=True)
+
+
+@command.command()
+def check(
+    path: Annotated[Path, typer.Argument(help="A folder of CSV, JSON or JSON Lines tables, one such file, or SQLite.")],
+    model: Annotated[
+        Path,
+        typer.Option(envvar="BELIEFD_MODEL", help="The bundle whose slots to use.", show_default="the bundled model"),
+    ] = DEFAULT_MODEL,
+    rules: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="BELIEFD_RULES",
+            help="Overrides of slots' columns and comparisons.",
+            show_default="lookup-rules.toml, where the tables are",
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", envvar="BELIEFD_JSON", help="Print JSON.")] = False,
+) -> None:
+    """Show the services, rows and columns read from PATH, the slot that each column serves, and what is unused."""
+    import msgspec
+
+    from beliefd.tables import load_tables
+    from beliefd.tables.report import describe, format_report
+    from beliefd.tracker.bundle import read_manifest
+
+    report = describe(load_tables(path, read_manifest(model).schema, rules))
+    print(json.dumps(msgspec.to_builtins(report), indent=2) if as_json else format_report(report))
