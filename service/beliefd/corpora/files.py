@@ -40,7 +40,7 @@ class CorpusFiles:
                 case [name]:
                     return name
                 case [first, second, *_]:
-                    raise CorpusError(f"{self.path} holds both {first} and {second}; give the folder of one corpus")
+                    raise self.ambiguity(first, second)
         return None
 
     def text(self, name: str) -> str:
@@ -60,6 +60,9 @@ class CorpusFiles:
 
     def error(self, name: str, cause: str) -> CorpusError:
         return CorpusError(f"{self.path}: {name}: {cause}")
+
+    def ambiguity(self, first: str, second: str) -> CorpusError:
+        return CorpusError(f"{self.path} holds both {first!r} and {second!r}; give the folder of one corpus")
 
     def _bytes(self, name: str) -> bytes:
         if self._sizes[name] > MAX_FILE_BYTES:

@@ -1,1 +1,4 @@
-"""One module for each file layout. Each has `split_files`, which recognises it, and `read`."""
+"""One module for each file layout: `MARKERS` are the globs that give it away, and `read` reads a split.
+
+`read` returns nothing for a split that the corpus lacks.
+"""

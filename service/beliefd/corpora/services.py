@@ -1,0 +1,73 @@
+"""A corpus's services, in the form of a MultiWOZ 2.2 `schema.json`."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import msgspec
+from msgspec.structs import replace
+
+from beliefd.corpora.dialogue import Dialogue, Turn, service_of
+from beliefd.corpora.files import CorpusFiles
+from beliefd.corpora.layouts.frames import full_slot_name, service_name
+
+
+class SlotEntry(msgspec.Struct):
+    name: str
+    description: str = ""
+    is_categorical: bool = False
+    possible_values: list[str] = []
+
+
+class IntentEntry(msgspec.Struct):
+    name: str
+    description: str = ""
+    is_transactional: bool = False
+    required_slots: list[str] = []
+    optional_slots: dict[str, str] = {}
+    result_slots: list[str] | msgspec.UnsetType = msgspec.UNSET  # Schema-Guided Dialogue only
+
+
+class ServiceEntry(msgspec.Struct):
+    service_name: str
+    description: str = ""
+    slots: list[SlotEntry] = []
+    intents: list[IntentEntry] = []
+
+
+def describe_services(files: CorpusFiles, dialogues: Iterable[Dialogue]) -> list[ServiceEntry]:
+    """What the corpus's own schema files declare, and every further slot and intent that its labels use."""
+    declared = (entry for name in files.find("schema.json") for entry in files.json(name, list[ServiceEntry]))
+    services = {service.service_name: service for service in map(_with_full_names, declared)}
+
+    slots, intents = defaultdict(set), defaultdict(set)
+    for turn in (turn for dialogue in dialogues for turn in dialogue.turns):
+        for slot in labelled_slots(turn):
+            slots[service_of(slot)].add(slot)
+        for name, intent in (turn.intents or {}).items():
+            intents[name].add(intent)
+    for name in sorted(slots.keys() | intents.keys()):
+        service = services.setdefault(name, ServiceEntry(name))
+        service.slots += map(SlotEntry, sorted(slots[name] - {slot.name for slot in service.slots}))
+        service.intents += map(IntentEntry, sorted(intents[name] - {intent.name for intent in service.intents}))
+    return list(services.values())
+
+
+def labelled_slots(turn: Turn) -> set[str]:
+    return {*turn.state, *(turn.requested or ()), *turn.copied, *(span.slot for span in turn.spans or ())}
+
+
+def _with_full_names(service: ServiceEntry) -> ServiceEntry:
+    def full(slot: str) -> str:
+        return full_slot_name(service.service_name, slot)
+
+    intents = [
+        replace(
+            intent,
+            required_slots=list(map(full, intent.required_slots)),
+            optional_slots={full(slot): default for slot, default in intent.optional_slots.items()},
+            result_slots=intent.result_slots and list(map(full, intent.result_slots)),
+        )
+        for intent in service.intents
+    ]
+    slots = [replace(slot, name=full(slot.name)) for slot in service.slots]
+    return ServiceEntry(service_name(service.service_name), service.description, slots, intents)
