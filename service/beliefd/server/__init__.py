@@ -1,0 +1,1 @@
+"""The service: a protobuf-free engine, and the gRPC server around it."""

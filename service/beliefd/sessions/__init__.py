@@ -1,0 +1,1 @@
+"""Sessions: their stored records, history and snapshots, over one store interface."""

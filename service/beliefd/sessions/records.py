@@ -1,0 +1,88 @@
+"""What is stored for a session, and its bytes.
+
+A session is a `Head`, an `Entry` for each recent write and a `Receipt` for each request id. A write replaces the
+head and adds one entry and one receipt, so it costs the same however long the session has run.
+"""
+
+import hashlib
+import zlib
+from typing import TypeVar
+
+import msgspec
+
+from beliefd.dialogue.frames import Change, SlotSpan
+from beliefd.dialogue.state import Act, DialogueState
+from beliefd.errors import BeliefdError
+from beliefd.sessions.store import DamagedSessionError
+
+# Readers skip fields that they do not know, so a new optional field needs no new version.
+FORMAT_VERSION = 1
+
+
+class UnsupportedVersionError(BeliefdError):
+    def __init__(self, what: str, version: int) -> None:
+        super().__init__(f"the {what} is in format {version}, which this server cannot read; upgrade beliefd")
+
+
+class TurnReport(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a turn's answer holds besides the state."""
+
+    model: str
+    row_limit: int
+    services: tuple[str, ...] = ()  # to look up
+    changes: tuple[Change, ...] = ()
+    requested: tuple[str, ...] = ()
+    spans: tuple[SlotSpan, ...] = ()
+    acts: tuple[Act, ...] = ()
+    truncated: bool = False
+
+
+class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The session as one write left it: enough to answer that write again, or to rewind to it."""
+
+    revision: int  # 0 for a session not yet made; below 0 for history that came with an import
+    state: DialogueState
+    expires_at: float = 0.0
+    turn: TurnReport | None = None
+
+
+class Mark(msgspec.Struct, frozen=True, array_like=True):
+    revision: int
+    turn_count: int
+
+
+class Head(msgspec.Struct, frozen=True):
+    latest: Entry
+    trail: tuple[Mark, ...]  # the entries kept, oldest first; the last is `latest`
+
+
+class Receipt(msgspec.Struct, frozen=True, array_like=True):
+    content: str  # a digest of what the request asked
+    revision: int | None  # of the entry that it made; None if that was in an exported session
+
+
+BLANK = Head(Entry(0, DialogueState()), (Mark(0, 0),))
+
+_Record = TypeVar("_Record", Head, Entry, Receipt)
+
+
+def digest(*parts: object, size: int) -> bytes:
+    """A hash in which no part can run into the next."""
+    return hashlib.blake2b(msgspec.msgpack.encode(parts, order="deterministic"), digest_size=size).digest()
+
+
+def encode(record: Head | Entry | Receipt) -> bytes:
+    """A CRC-32 of the rest, a version byte, then MessagePack."""
+    body = bytes([FORMAT_VERSION]) + msgspec.msgpack.encode(record)
+    return zlib.crc32(body).to_bytes(4) + body
+
+
+def decode(data: bytes, kind: type[_Record]) -> _Record:
+    if len(data) < 5 or zlib.crc32(data[4:]).to_bytes(4) != data[:4]:
+        raise DamagedSessionError("its checksum is wrong")
+    if data[4] != FORMAT_VERSION:
+        raise UnsupportedVersionError("stored session", data[4])
+    try:
+        return msgspec.msgpack.decode(data[5:], type=kind)
+    except msgspec.DecodeError as error:
+        raise DamagedSessionError(str(error)) from None

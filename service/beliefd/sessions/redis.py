@@ -1,0 +1,139 @@
+"""Sessions in Redis or Valkey: one hash for each, so that it is written, expired and evicted whole."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+import redis
+import redis.asyncio
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+
+from beliefd.sessions.store import (
+    ConflictError,
+    DamagedSessionError,
+    Stored,
+    StoreSettingsError,
+    StoreUnavailableError,
+    TooManySessionsError,
+    Write,
+)
+
+_PREFIX = "beliefd:1:"  # the number is the version of this layout
+_EXPIRIES = _PREFIX + "expiries"  # a sorted set, for counting live sessions
+_TIMEOUT_SECONDS = 3.0
+_NOW = "local time = redis.call('TIME') local now = time[1] * 1000 + math.floor(time[2] / 1000)\n"
+
+# ARGV: expected tag or '', ttl in ms, session limit, index of the last value; name-value pairs; names to remove.
+# HSET is the first write because Redis refuses only that one when it is out of memory, and never rolls back.
+_WRITE = """
+if (redis.call('HGET', KEYS[1], 'tag') or '') ~= ARGV[1] then return 'conflict' end
+if ARGV[1] == '' and redis.call('ZCOUNT', KEYS[2], now + 1, '+inf') >= tonumber(ARGV[3]) then return 'full' end
+local last_value = tonumber(ARGV[4])
+for i = 5, last_value, 2 do redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 1]) end
+for i = last_value + 1, #ARGV do redis.call('HDEL', KEYS[1], ARGV[i]) end
+redis.call('PEXPIRE', KEYS[1], ARGV[2])
+redis.call('ZADD', KEYS[2], now + ARGV[2], KEYS[1])
+return 'done'
+"""
+_DELETE = """
+if ARGV[1] ~= '' and redis.call('HGET', KEYS[1], 'tag') ~= ARGV[1] then return 'conflict' end
+redis.call('DEL', KEYS[1])
+redis.call('ZREM', KEYS[2], KEYS[1])
+return 'done'
+"""
+_MAINTAIN = """
+redis.call('SET', KEYS[1], '', 'PX', 1000)
+redis.call('ZREMRANGEBYSCORE', KEYS[2], '-inf', now)
+"""
+
+
+class RedisStore:
+    def __init__(self, url: str, ttl_seconds: float, max_sessions: int) -> None:
+        try:
+            address = urlsplit(url)
+            if not address.hostname or not re.fullmatch(r"/?\d*", address.path):
+                raise ValueError
+            # The client must not retry: a write whose reply was lost would look like a conflict, and be redone.
+            pool = redis.asyncio.BlockingConnectionPool.from_url(
+                url,
+                max_connections=32,
+                timeout=_TIMEOUT_SECONDS,
+                socket_timeout=_TIMEOUT_SECONDS,
+                socket_connect_timeout=_TIMEOUT_SECONDS,
+                retry=Retry(NoBackoff(), 0),
+            )
+            pool.make_connection()  # type: ignore[no-untyped-call]  # checks the options, without connecting
+        except (ValueError, TypeError, redis.RedisError):
+            raise StoreSettingsError(
+                "the Redis address must be redis[s]://[USER:PASSWORD@]HOST[:PORT][/DB], with known options after ?"
+            ) from None
+        self.description = f"Redis at {address.netloc.rpartition('@')[2]}{address.path}"
+        self.ttl_seconds = ttl_seconds
+        self._max_sessions = max_sessions
+        self._client: Any = redis.asyncio.Redis.from_pool(pool)
+        self._write = self._client.register_script(_NOW + _WRITE)
+        self._delete = self._client.register_script(_DELETE)
+        self._maintain = self._client.register_script(_NOW + _MAINTAIN)
+
+    async def read(self, key: bytes, field: str | None = None) -> Stored | None:
+        names = ["tag", "head", field] if field else ["tag", "head"]
+        with _explained():
+            values = await self._client.hmget(_name(key), names)
+        return _stored({name: value for name, value in zip(names, values, strict=True) if value is not None})
+
+    async def read_all(self, key: bytes) -> Stored | None:
+        with _explained():
+            fields = await self._client.hgetall(_name(key))
+        return _stored({name.decode(errors="replace"): value for name, value in fields.items()})
+
+    async def write(self, write: Write) -> None:
+        pairs = [part for field in {"tag": write.tag, "head": write.head, **write.put}.items() for part in field]
+        settings = [write.expected_tag or b"", max(1, round(self.ttl_seconds * 1000)), self._max_sessions]
+        with _explained():
+            outcome = await self._write(
+                [_name(write.key), _EXPIRIES], [*settings, 4 + len(pairs), *pairs, *write.remove]
+            )
+        if outcome == b"conflict":
+            raise ConflictError
+        if outcome == b"full":
+            raise TooManySessionsError(self._max_sessions)
+
+    async def delete(self, key: bytes, expected_tag: bytes | None = None) -> None:
+        with _explained():
+            outcome = await self._delete([_name(key), _EXPIRIES], [expected_tag or b""])
+        if outcome == b"conflict":
+            raise ConflictError
+
+    async def maintain(self) -> None:
+        with _explained():
+            await self._maintain([_PREFIX + "probe", _EXPIRIES])
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+
+def _name(key: bytes) -> str:
+    return f"{_PREFIX}session:{key.hex()}"
+
+
+def _stored(fields: dict[str, bytes]) -> Stored | None:
+    if not fields:
+        return None
+    if "tag" not in fields or "head" not in fields:
+        raise DamagedSessionError("a part of it is missing")
+    return Stored(fields.pop("tag"), fields.pop("head"), fields)
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except redis.AuthenticationError:
+        raise StoreSettingsError("Redis refused the user name or password; correct them in --store") from None
+    except (redis.RedisError, OSError) as error:
+        if "WRONGTYPE" in str(error):
+            raise DamagedSessionError("its key holds another kind of value") from None
+        raise StoreUnavailableError(f"the session store cannot be used: {error}; check Redis, then retry") from None

@@ -1,0 +1,161 @@
+"""One session as it was read from the store, and the writes that can follow that reading."""
+
+import os
+import time
+from collections.abc import Sequence
+from typing import Self
+
+import msgspec
+
+from beliefd.dialogue.state import DialogueState
+from beliefd.errors import BeliefdError
+from beliefd.sessions.records import BLANK, Entry, Head, Mark, Receipt, TurnReport, decode, digest, encode
+from beliefd.sessions.snapshot import SNAPSHOT_VERSION, Snapshot
+from beliefd.sessions.store import ConflictError, DamagedSessionError, Store, Stored, Write
+
+_RECEIPT = "request:"
+
+
+class RequestIdReusedError(BeliefdError):
+    def __init__(self) -> None:
+        super().__init__("this request_id was already used with other content; give each request its own")
+
+
+class AlreadyAppliedError(BeliefdError):
+    def __init__(self) -> None:
+        super().__init__(
+            "this request was applied already, and its answer was rewound or is no longer held; "
+            "read the state with GetSession"
+        )
+
+
+class HistoryExceededError(BeliefdError):
+    def __init__(self, wanted: int, earliest: int, latest: int) -> None:
+        super().__init__(f"cannot rewind to turn_count {wanted}: the history kept allows {earliest} to {latest}")
+
+
+class RequestKey(msgspec.Struct, frozen=True):
+    """Digests of a request's id and of what it asks."""
+
+    id: str
+    content: str
+
+
+def session_key(tenant: str, session_id: str) -> bytes:
+    """Only this digest reaches the store, so no id can be read as syntax or name another tenant's session."""
+    return digest(tenant, session_id, size=16)
+
+
+def request_key(request_id: str, *content: object) -> RequestKey | None:
+    return RequestKey(digest(request_id, size=12).hex(), digest(*content, size=8).hex()) if request_id else None
+
+
+class Session:
+    """Any coroutine here raises ConflictError if the stored session has changed since `load`."""
+
+    def __init__(
+        self, store: Store, key: bytes, stored: Stored | None, history: int, request: RequestKey | None
+    ) -> None:
+        self._store = store
+        self._key = key
+        self._history = history
+        self._request = request
+        self._tag = stored.tag if stored else None
+        self._fields = stored.fields if stored else {}
+        self._head = decode(stored.head, Head) if stored else BLANK
+
+    @classmethod
+    async def load(cls, store: Store, key: bytes, history: int, request: RequestKey | None = None) -> Self:
+        return cls(store, key, await store.read(key, _RECEIPT + request.id if request else None), history, request)
+
+    @classmethod
+    async def load_all(cls, store: Store, key: bytes, history: int) -> Self:
+        return cls(store, key, await store.read_all(key), history, None)
+
+    @property
+    def exists(self) -> bool:
+        return self._tag is not None
+
+    @property
+    def latest(self) -> Entry:
+        return self._head.latest
+
+    async def first_answer(self) -> Entry | None:
+        """What the request made when it was applied, or None if it is new."""
+        if self._request is None or (data := self._fields.get(_RECEIPT + self._request.id)) is None:
+            return None
+        receipt = decode(data, Receipt)
+        if receipt.content != self._request.content:
+            raise RequestIdReusedError
+        if receipt.revision is None or all(mark.revision != receipt.revision for mark in self._head.trail):
+            raise AlreadyAppliedError
+        return await self._entry(receipt.revision)
+
+    async def state_at(self, turn_count: int) -> DialogueState:
+        """The last state that the session had with that many turns."""
+        trail = self._head.trail
+        for mark in reversed(trail):
+            if mark.turn_count == turn_count:
+                return (await self._entry(mark.revision)).state
+        raise HistoryExceededError(turn_count, trail[0].turn_count, trail[-1].turn_count)
+
+    async def append(self, state: DialogueState, turn: TurnReport | None = None) -> Entry:
+        """Store the next state. One with fewer turns is a rewind, and forgets the entries that it undoes."""
+        trail: Sequence[Mark] = self._head.trail
+        if state.turn_count < self.latest.state.turn_count:
+            trail = [mark for mark in trail if mark.turn_count <= state.turn_count]
+        return await self._write(self.latest.revision + 1, state, turn, trail, {})
+
+    async def restore(self, snapshot: Snapshot) -> Entry:
+        """Take the snapshot's state and history, and remember its requests as well as this session's own."""
+        history = snapshot.history[-self._history :]
+        entries = [Entry(index - len(history), state) for index, state in enumerate(history)]
+        fields = {_RECEIPT + name: encode(Receipt(content, None)) for name, content in snapshot.requests.items()}
+        fields |= {_entry_name(entry.revision): encode(entry) for entry in entries}
+        trail = [Mark(entry.revision, entry.state.turn_count) for entry in entries]
+        return await self._write(max(self.latest.revision, snapshot.revision) + 1, snapshot.state, None, trail, fields)
+
+    async def snapshot(self) -> Snapshot:
+        """For a session from `load_all`."""
+        turn_counts = sorted({mark.turn_count for mark in self._head.trail})
+        history = tuple([await self.state_at(turn_count) for turn_count in turn_counts[:-1]])
+        requests = {
+            name.removeprefix(_RECEIPT): decode(data, Receipt).content
+            for name, data in self._fields.items()
+            if name.startswith(_RECEIPT)
+        }
+        return Snapshot(SNAPSHOT_VERSION, self.latest.revision, self.latest.state, history, requests)
+
+    async def delete(self) -> None:
+        await self._store.delete(self._key, self._tag)
+
+    async def _entry(self, revision: int) -> Entry:
+        for at_hand in (self.latest, BLANK.latest):
+            if revision == at_hand.revision:
+                return at_hand
+        name, fields = _entry_name(revision), self._fields
+        if name not in fields:
+            stored = await self._store.read(self._key, name)
+            if stored is None or stored.tag != self._tag:
+                raise ConflictError
+            fields = stored.fields
+        if name not in fields:
+            raise DamagedSessionError("a part of its history is missing")
+        return decode(fields[name], Entry)
+
+    async def _write(
+        self, revision: int, state: DialogueState, turn: TurnReport | None, past: Sequence[Mark], put: dict[str, bytes]
+    ) -> Entry:
+        entry = Entry(revision, state, time.time() + self._store.ttl_seconds, turn)
+        trail = (*past[-self._history :], Mark(revision, state.turn_count))
+        put[_entry_name(revision)] = encode(entry)
+        if self._request:
+            put[_RECEIPT + self._request.id] = encode(Receipt(self._request.content, revision))
+        dropped = {mark.revision for mark in self._head.trail} - {mark.revision for mark in trail}
+        remove = [_entry_name(old) for old in dropped]
+        await self._store.write(Write(self._key, self._tag, os.urandom(8), encode(Head(entry, trail)), put, remove))
+        return entry
+
+
+def _entry_name(revision: int) -> str:
+    return f"entry:{revision}"

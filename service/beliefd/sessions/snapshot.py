@@ -1,0 +1,70 @@
+"""A session as portable JSON. A snapshot comes from outside, so nothing in it is trusted."""
+
+from itertools import pairwise
+from typing import Annotated
+
+import msgspec
+
+from beliefd.dialogue.schema import Schema
+from beliefd.dialogue.state import DialogueState
+from beliefd.dialogue.values import canonical_value
+from beliefd.errors import BeliefdError
+from beliefd.sessions.records import UnsupportedVersionError
+
+SNAPSHOT_VERSION = 1
+_MAX_COUNT = 10**9  # leaves room in an int32 for the writes to come
+_MAX_STATE_BYTES = 256 * 1024
+
+_Digest = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{16,24}\Z")]
+
+
+class InvalidSnapshotError(BeliefdError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"the snapshot is not valid: {cause}; send the bytes that ExportSession gave")
+
+
+class _Versioned(msgspec.Struct, frozen=True):
+    version: int
+
+
+class Snapshot(_Versioned, frozen=True):
+    revision: Annotated[int, msgspec.Meta(ge=1, le=_MAX_COUNT)]
+    state: DialogueState
+    history: tuple[DialogueState, ...]  # the states that a rewind can reach, oldest first
+    requests: dict[_Digest, _Digest]  # digest of a request id -> digest of what it asked
+
+
+def write_snapshot(snapshot: Snapshot) -> bytes:
+    return msgspec.json.encode(snapshot, order="deterministic")
+
+
+def read_snapshot(data: bytes, schema: Schema) -> Snapshot:
+    try:
+        if (version := msgspec.json.decode(data, type=_Versioned).version) != SNAPSHOT_VERSION:
+            raise UnsupportedVersionError("snapshot", version)
+        snapshot = msgspec.json.decode(data, type=Snapshot)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InvalidSnapshotError(str(error)) from None
+    states = (*snapshot.history, snapshot.state)
+    if any(earlier.turn_count >= later.turn_count for earlier, later in pairwise(states)):
+        raise InvalidSnapshotError("its history is out of order")
+    for state in states:
+        _check_state(state, schema)
+    return snapshot
+
+
+def _check_state(state: DialogueState, schema: Schema) -> None:
+    if len(msgspec.json.encode(state)) > _MAX_STATE_BYTES:
+        raise InvalidSnapshotError(f"a state is larger than {_MAX_STATE_BYTES} bytes")
+    turns = [part.turn for parts in (state.beliefs, state.offers, state.activity) for part in parts.values()]
+    if not 0 <= state.turn_count <= _MAX_COUNT or not all(0 <= turn <= state.turn_count for turn in turns):
+        raise InvalidSnapshotError("a turn number is out of range")
+    for name, belief in state.beliefs.items():
+        confidences = (belief.confidence, *(alternative.confidence for alternative in belief.alternatives))
+        if not all(0 <= confidence <= 1 for confidence in confidences):
+            raise InvalidSnapshotError(f"a confidence of {name!r} is not between 0 and 1")
+        if name in schema.slots and not canonical_value(schema.slots[name], belief.value):
+            raise InvalidSnapshotError(f"{name!r} cannot hold {belief.value!r}")
+    for values in (*state.excluded.values(), *(offer.values for offer in state.offers.values())):
+        if not all(value.strip() for value in values):
+            raise InvalidSnapshotError("an offered or excluded value is blank")

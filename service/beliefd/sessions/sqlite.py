@@ -1,0 +1,257 @@
+"""Sessions in a SQLite file, which several processes may share.
+
+Everything runs on the event loop: in WAL mode a read or a commit takes less time than handing it to a thread.
+Writes that are ready together share one commit, and waiting for another process's lock never blocks the loop.
+"""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from beliefd.errors import BeliefdError
+from beliefd.sessions.store import (
+    ConflictError,
+    DamagedSessionError,
+    Stored,
+    StoreSettingsError,
+    StoreUnavailableError,
+    TooManySessionsError,
+    Write,
+)
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"blfd")
+_LOCK_PATIENCE_SECONDS = 5.0
+_SWEEP_SIZE = 100
+_TABLES = (
+    "CREATE TABLE sessions (key BLOB NOT NULL UNIQUE, tag BLOB NOT NULL, expires_at REAL NOT NULL, head BLOB NOT NULL)",
+    "CREATE INDEX sessions_by_expiry ON sessions (expires_at)",
+    "CREATE TABLE fields (key BLOB NOT NULL, name TEXT NOT NULL, value BLOB NOT NULL, UNIQUE (key, name))",
+    # count(*) would read every session.
+    "CREATE TABLE totals (sessions INTEGER NOT NULL, probe BLOB)",
+    "INSERT INTO totals VALUES (0, NULL)",
+    "CREATE TRIGGER count_in AFTER INSERT ON sessions BEGIN UPDATE totals SET sessions = sessions + 1; END",
+    "CREATE TRIGGER count_out AFTER DELETE ON sessions BEGIN UPDATE totals SET sessions = sessions - 1; END",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+# Always gives a row. Fields without their session show that a damaged index has lost it.
+_READ = """
+    SELECT tag, expires_at, head, name, value, tag IS NULL AND EXISTS (SELECT 1 FROM fields WHERE key = :key)
+    FROM (SELECT 1) LEFT JOIN sessions ON sessions.key = :key LEFT JOIN fields ON fields.key = :key
+"""
+_READ_ONE = _READ + " AND name = :name"
+
+_Job = tuple[Callable[[], None], asyncio.Future[None]]
+
+
+class SqliteStore:
+    def __init__(self, path: Path, ttl_seconds: float, max_sessions: int) -> None:
+        self.description = f"SQLite file {path}"
+        self.ttl_seconds = ttl_seconds
+        self._max_sessions = max_sessions
+        self._pending: list[_Job] = []
+        self._committer: asyncio.Task[None] | None = None
+        self._last_commit_failed = False
+        self._erased_in_log = False
+        self._db = _open(path)
+
+    async def read(self, key: bytes, field: str | None = None) -> Stored | None:
+        return self._read(_READ_ONE, {"key": key, "name": field})
+
+    async def read_all(self, key: bytes) -> Stored | None:
+        return self._read(_READ, {"key": key})
+
+    async def write(self, write: Write) -> None:
+        await self._commit(partial(self._write, write))
+
+    async def delete(self, key: bytes, expected_tag: bytes | None = None) -> None:
+        await self._commit(partial(self._delete, key, expected_tag))
+
+    async def maintain(self) -> None:
+        try:
+            while self._expired_keys():
+                await self._commit(self._sweep)
+            if self._erased_in_log or self._last_commit_failed:
+                # Erased text lingers in the write-ahead log until that is emptied, which also frees its space.
+                self._erased_in_log = bool(self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
+            if self._last_commit_failed:
+                await self._commit(partial(_probe, self._db))
+        except sqlite3.DatabaseError as error:
+            raise self._explain(error) from None
+
+    async def close(self) -> None:
+        if self._committer:
+            await self._committer
+        self._db.close()
+
+    def _read(self, query: str, parameters: dict[str, Any]) -> Stored | None:
+        try:
+            rows = self._db.execute(query, parameters).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise self._explain(error) from None
+        tag, expires_at, head, _, _, lost = rows[0]
+        if tag is None and not lost:
+            return None
+        fields = {name: value for _, _, _, name, value, _ in rows if name is not None}
+        if not isinstance(expires_at, float) or not all(type(part) is bytes for part in (tag, head, *fields.values())):
+            raise DamagedSessionError("a part of it is missing")
+        return Stored(tag, head, fields) if expires_at > time.time() else None
+
+    def _write(self, write: Write) -> None:
+        now = time.time()
+        row = (write.tag, now + self.ttl_seconds, write.head, write.key)
+        if write.expected_tag is None:
+            self._make_room(write.key)
+            self._db.execute("INSERT INTO sessions (tag, expires_at, head, key) VALUES (?, ?, ?, ?)", row)
+        elif not self._db.execute(
+            "UPDATE sessions SET tag = ?, expires_at = ?, head = ? WHERE key = ? AND tag = ? AND expires_at > ?",
+            (*row, write.expected_tag, now),
+        ).rowcount:
+            raise ConflictError
+        for name in write.remove:
+            self._db.execute("DELETE FROM fields WHERE key = ? AND name = ?", (write.key, name))
+        self._db.executemany(
+            "INSERT OR REPLACE INTO fields VALUES (?, ?, ?)", [(write.key, *field) for field in write.put.items()]
+        )
+
+    def _make_room(self, key: bytes) -> None:
+        count, expires_at = self._db.execute(
+            "SELECT sessions, (SELECT expires_at FROM sessions WHERE key = ?) FROM totals", (key,)
+        ).fetchone()
+        if expires_at is not None:
+            if expires_at > time.time():
+                raise ConflictError
+            self._delete(key)
+        elif count >= self._max_sessions:
+            self._sweep()
+            if self._db.execute("SELECT sessions FROM totals").fetchone()[0] >= self._max_sessions:
+                raise TooManySessionsError(self._max_sessions)
+
+    def _delete(self, key: bytes, expected_tag: bytes | None = None) -> None:
+        query = "DELETE FROM sessions WHERE key = :key AND (:tag IS NULL OR tag = :tag)"
+        if not self._db.execute(query, {"key": key, "tag": expected_tag}).rowcount and expected_tag is not None:
+            raise ConflictError
+        if self._db.execute("DELETE FROM fields WHERE key = ?", (key,)).rowcount:
+            self._erased_in_log = True
+
+    def _expired_keys(self) -> list[bytes]:
+        query = "SELECT key FROM sessions WHERE expires_at <= ? LIMIT ?"
+        return [key for (key,) in self._db.execute(query, (time.time(), _SWEEP_SIZE))]
+
+    def _sweep(self) -> None:
+        for key in self._expired_keys():
+            self._delete(key)
+
+    async def _commit(self, change: Callable[[], None]) -> None:
+        done = asyncio.get_running_loop().create_future()
+        self._pending.append((change, done))
+        if self._committer is None:
+            # It starts after the tasks that are already runnable, so a whole model batch joins this commit.
+            self._committer = asyncio.create_task(self._commit_pending())
+        await done
+
+    async def _commit_pending(self) -> None:
+        give_up_at = time.monotonic() + _LOCK_PATIENCE_SECONDS
+        try:
+            while True:
+                self._pending = [job for job in self._pending if not job[1].done()]
+                if self._try_commit(self._pending, may_wait=time.monotonic() < give_up_at):
+                    return
+                await asyncio.sleep(0.001)
+        finally:
+            self._pending, self._committer = [], None
+
+    def _try_commit(self, jobs: list[_Job], may_wait: bool = False) -> bool:
+        """Settle every job, unless another process holds the lock and there is time to wait for it."""
+        refused: dict[asyncio.Future[None], Exception] = {}
+        try:
+            with self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                for change, done in jobs:
+                    try:
+                        change()
+                    except (ConflictError, TooManySessionsError) as refusal:
+                        refused[done] = refusal
+            self._last_commit_failed = False
+        except Exception as error:
+            if may_wait and _code(error) == sqlite3.SQLITE_BUSY:
+                return False
+            if len(jobs) > 1 and _code(error) in (sqlite3.SQLITE_CORRUPT, None):
+                # One session's damage must not fail those that share its commit.
+                for job in jobs:
+                    self._try_commit([job])
+                return True
+            failure = self._explain(error) if isinstance(error, sqlite3.DatabaseError) else error
+            self._last_commit_failed = isinstance(failure, StoreUnavailableError)
+            refused = {done: failure for _, done in jobs}
+        for _, done in jobs:
+            if done in refused:
+                done.set_exception(refused[done])
+            else:
+                done.set_result(None)
+        return True
+
+    def _explain(self, error: sqlite3.DatabaseError) -> BeliefdError:
+        if _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT):
+            return DamagedSessionError(str(error))
+        return StoreUnavailableError(
+            f"the session store cannot be used: {error}; check its disk space, permissions and locks, then retry"
+        )
+
+
+def _code(error: Exception) -> int | None:
+    """SQLite's primary result code."""
+    extended: int | None = getattr(error, "sqlite_errorcode", None)
+    return extended and extended & 0xFF
+
+
+def _probe(db: sqlite3.Connection) -> None:
+    """Write more than a turn does."""
+    db.execute("UPDATE totals SET probe = randomblob(65536)")
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    if not path.parent.is_dir():
+        raise StoreSettingsError(
+            f"the folder {path.parent} for the session store does not exist; an absolute path is sqlite:////dir/file"
+        )
+    try:
+        if not path.exists():
+            path.touch(mode=0o600)
+        db = sqlite3.connect(path, timeout=_LOCK_PATIENCE_SECONDS, isolation_level=None)
+        try:
+            _prepare(db, path)
+        except BaseException:
+            db.close()
+            raise
+    except (OSError, sqlite3.DatabaseError) as error:
+        if _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise StoreSettingsError(
+                f"the session store {path} is damaged ({error}); restore it, or move it away to start empty"
+            ) from None
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise StoreSettingsError(
+            f"cannot write the session store {path}: {cause}; it needs a writable folder with free space (see --store)"
+        ) from None
+    return db
+
+
+def _prepare(db: sqlite3.Connection, path: Path) -> None:
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        if not db.execute("SELECT 1 FROM sqlite_master").fetchall():
+            for statement in _TABLES:
+                db.execute(statement)
+        if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            raise StoreSettingsError(f"{path} is another program's database; give --store a file of its own")
+        if (version := db.execute("PRAGMA user_version").fetchone()[0]) != FORMAT_VERSION:
+            raise StoreSettingsError(f"{path} is in format {version}, which needs another version of beliefd")
+        _probe(db)
+    for setting in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON", "cache_size = -32768"):
+        db.execute(f"PRAGMA {setting}").fetchall()
+    db.execute("PRAGMA busy_timeout = 0")
