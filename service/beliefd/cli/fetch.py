@@ -34,8 +34,8 @@ def command(
     chosen = {name: known[name] for name in names or known}
 
     if only_list:
-        lines = (f"{name:14}{dataset.description} ({dataset.credit})" for name, dataset in chosen.items())
-        print(msgspec.json.encode(chosen).decode() if as_json else "\n".join(lines))
+        lines = (f"{name:14}{dataset.description}" for name, dataset in chosen.items())
+        print(json.dumps(msgspec.to_builtins(chosen)) if as_json else "\n".join(lines))
         return
     paths = {name: str(fetch_dataset(dataset, cache / name, mirror)) for name, dataset in chosen.items()}
     print(json.dumps(paths) if as_json else "\n".join(paths.values()))

@@ -59,7 +59,7 @@ class CorpusFiles:
             raise self.error(name, str(error)) from error
 
     def error(self, name: str, cause: str) -> CorpusError:
-        return CorpusError(f"{self.path}: {name}: {cause}")
+        return CorpusError(f"{self.path}: {name if name.isprintable() else repr(name)}: {cause}")
 
     def ambiguity(self, first: str, second: str) -> CorpusError:
         return CorpusError(f"{self.path} holds both {first!r} and {second!r}; give the folder of one corpus")

@@ -1,6 +1,7 @@
 """MultiWOZ 1.0, 2.0, 2.1, 2.3 and 2.4: `data.json`, with lists of the dev and test dialogues."""
 
-from collections.abc import Container
+import re
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from beliefd.corpora.layouts.labels import acceptable_values
 MARKERS = ("data.json",)
 
 _LISTS = {"dev": "valListFile", "test": "testListFile"}
+_LIST_ENTRY = re.compile(r'[^\s",\[\]]+')
 _NOT_SLOTS = ("booked", "ticket")
 # Dialogue acts abbreviate slots, and a few abbreviations mean something else for trains.
 _ACT_SLOTS = {
@@ -68,7 +70,7 @@ def read(files: CorpusFiles, split: Split) -> list[Dialogue]:
     return [_dialogue(i, files.decode(f"{name}: {i!r}", raw[i], _Dialogue).log) for i in ids]
 
 
-def _listed(files: CorpusFiles, split: Split, known: Container[str]) -> list[str]:
+def _listed(files: CorpusFiles, split: Split, known: Iterable[str]) -> list[str]:
     """A list file is plain lines, even when it ends in .json, and 1.0's repeats some."""
     name = files.find_one(f"{_LISTS[split]}.txt", f"{_LISTS[split]}.json")
     if name is None:
@@ -77,9 +79,13 @@ def _listed(files: CorpusFiles, split: Split, known: Container[str]) -> list[str
             f"needs {_LISTS[split]}.txt beside it, to say which dialogues are {split}; "
             "for MultiWOZ 2.3, unzip it and copy in both lists from 2.1",
         )
-    # Some copies of data.json drop the ids' suffix; unmatched, dev and test would pass for train.
-    ids = (line if line in known else line.removesuffix(".json") for line in files.text(name).split())
-    return list(dict.fromkeys(ids))
+    # Copies respell the ids or make the list real JSON. Left unmatched, dev and test would pass for train.
+    by_key = {_id_key(dialogue_id): dialogue_id for dialogue_id in known}
+    return list(dict.fromkeys(by_key.get(_id_key(entry), entry) for entry in _LIST_ENTRY.findall(files.text(name))))
+
+
+def _id_key(dialogue_id: str) -> str:
+    return dialogue_id.lower().removesuffix(".json")
 
 
 def _dialogue(dialogue_id: str, log: list[_Entry]) -> Dialogue:
