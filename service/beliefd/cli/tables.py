@@ -1,6 +1,7 @@
 """`beliefd tables check`: show how tables would be read, before a server reads them."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -18,10 +19,10 @@ def check(
         Path,
         typer.Option(envvar="BELIEFD_MODEL", help="The bundle whose slots to use.", show_default="the bundled model"),
     ] = DEFAULT_MODEL,
-    rules: Annotated[
+    table_rules: Annotated[
         Path | None,
         typer.Option(
-            envvar="BELIEFD_RULES",
+            envvar="BELIEFD_TABLE_RULES",
             help="Overrides of slots' columns and comparisons.",
             show_default="lookup-rules.toml, where the tables are",
         ),
@@ -35,5 +36,6 @@ def check(
     from beliefd.tables.report import describe, format_report
     from beliefd.tracker.bundle import read_manifest
 
-    report = describe(load_tables(path, read_manifest(model).schema, rules))
-    print(json.dumps(msgspec.to_builtins(report), indent=2) if as_json else format_report(report))
+    report = describe(load_tables(path, read_manifest(model).schema, table_rules))
+    text = json.dumps(msgspec.to_builtins(report), indent=2) if as_json else format_report(report)
+    print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))

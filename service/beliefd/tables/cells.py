@@ -13,7 +13,8 @@ from beliefd.dialogue.values import canonical_value
 MINUTES_IN_DAY = 24 * 60
 _DECIMAL_MARK = re.compile(r"(?<=\d)[.,](?=\d)")
 _BOOLEANS = {"y": "yes", "1": "yes", "n": "no", "0": "no"}
-_WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
+_WHOLE_NUMBER = re.compile(r"(\d+)(?:[.,]0+)?(?: ?\*|[ -][A-Za-z]+)?")  # 4, 4.0, 4*, 4 stars
+_UNKNOWN = {"?", "N/A", "n/a", "#N/A"}
 
 
 def cell_text(cell: Any) -> str:
@@ -21,7 +22,7 @@ def cell_text(cell: Any) -> str:
     if not isinstance(cell, str):
         return "" if cell is None else msgspec.json.encode(cell).decode()
     text = cell.strip()
-    return "" if text == "?" else text
+    return "" if text in _UNKNOWN else text
 
 
 def cell_value(slot: Slot, text: str) -> str | None:
@@ -36,7 +37,7 @@ def cell_value(slot: Slot, text: str) -> str | None:
             return _BOOLEANS.get(text.lower()) or canonical_value(slot, text) or text
         case ValueType.NUMBER:
             whole = _WHOLE_NUMBER.fullmatch(text)
-            return whole[1] if whole else canonical_value(slot, text) or text
+            return canonical_value(slot, whole[1] if whole else text) or text
     return text
 
 

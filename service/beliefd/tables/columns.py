@@ -9,7 +9,7 @@ import numpy as np
 from beliefd.dialogue.schema import Slot, ValueType
 from beliefd.tables.cells import cell_text, cell_value, magnitude, value_key
 from beliefd.tables.errors import quote
-from beliefd.tables.index import ABSENT, UNKNOWN
+from beliefd.tables.index import ABSENT, UNKNOWN, Integers
 from beliefd.tables.rules import RANGES, is_detail
 
 _REMEMBERED_CELLS = 2**14
@@ -69,7 +69,7 @@ class Column:
         self._hashes, firsts, inverse = np.unique(hashes[known], return_index=True, return_inverse=True)
         self._code_of_hash = (firsts.argsort().argsort() + 1).astype(np.int32)
         self.first_rows = known[np.sort(firsts)].astype(np.int32)  # by code, from code 1
-        self.codes = np.full(len(hashes), UNKNOWN, np.int16 if len(firsts) < 2**15 else np.int32)
+        self.codes: Integers = np.full(len(hashes), UNKNOWN, np.int16 if len(firsts) < 2**15 else np.int32)
         self.codes[known] = self._code_of_hash[inverse]
 
     def code(self, key: str) -> int:

@@ -1,5 +1,6 @@
 """Select entries by integer-coded conditions. An entry is a row, or a group of like rows."""
 
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -18,6 +19,9 @@ class Test(Enum):
     IS_NONE_OF = auto()
     AT_LEAST = auto()
     AT_MOST = auto()
+
+
+_COMPARE = {Test.IS: operator.eq, Test.IS_NONE_OF: operator.ne, Test.AT_LEAST: operator.ge, Test.AT_MOST: operator.le}
 
 
 class Condition(NamedTuple):
@@ -63,21 +67,16 @@ class Index:
         mask = self.meets(conditions[0])
         for condition in conditions[1:]:
             mask &= self.meets(condition)
-        return mask.nonzero()[0]
+        return np.flatnonzero(mask)
 
     def meets(self, condition: Condition, positions: Integers | None = None) -> NDArray[np.bool_]:
         slot, test, operand = condition
         column: NDArray[Any] = self.codes[slot] if test in (Test.IS, Test.IS_NONE_OF) else self.magnitudes[slot]
         cells = column if positions is None else column.take(positions)
-        mask: NDArray[np.bool_]
-        if test is Test.IS:
-            mask = cells == operand
-        elif test is Test.IS_NONE_OF:
-            mask = cells != operand[0]
+        mask: NDArray[np.bool_] = _COMPARE[test](cells, operand[0] if test is Test.IS_NONE_OF else operand)
+        if test is Test.IS_NONE_OF:
             for code in operand[1:]:
                 mask &= cells != code
-        else:
-            mask = cells >= operand if test is Test.AT_LEAST else cells <= operand
         return mask
 
 

@@ -29,7 +29,7 @@ class LookupResult(msgspec.Struct):
 
 
 class _Match(NamedTuple):
-    index: Index  # the table's rows, or its groups of rows
+    entries: Index  # the table's rows, or its groups of rows
     positions: Integers
     total: int
     unmet: list[str]
@@ -46,7 +46,7 @@ def look_up(table: Table, query: Query, requested_slots: Sequence[str], offset: 
             result.relaxations[slot] = _match(table, conditions_of(table, query.without(slot))).total
         return result
 
-    if match.index is not table.rows:
+    if match.entries is not table.rows:
         page = table.groups.first_rows(match.positions, page_size)
     elif latest_first:
         page = table.latest_arrivals(match.positions, offset + page_size)[offset:]
@@ -57,8 +57,8 @@ def look_up(table: Table, query: Query, requested_slots: Sequence[str], offset: 
         settled = query.constraints.keys() | query.indifferent
         result.facets = _facets(table, match, [slot for slot in table.categories if slot not in settled])
     for slot in requested_slots:
-        if slot in table.columns and _agree(match.index.codes[slot], match.positions):
-            first = match.positions[:1] if match.index is table.rows else table.groups.first_rows(match.positions, 1)
+        if slot in table.columns and _agree(match.entries.codes[slot], match.positions):
+            first = match.positions[:1] if match.entries is table.rows else table.groups.first_rows(match.positions, 1)
             result.answers[slot] = table.columns[slot].cell(table.rows_at(first)[0])
     return result
 
@@ -104,7 +104,7 @@ def _facets(table: Table, match: _Match, slots: list[str]) -> dict[str, list[tup
     groups = table.groups
     if match.total == len(table):
         counts = [table.category_counts[slot] for slot in slots]
-    elif match.index is groups.index:
+    elif match.entries is groups.index:
         sizes = groups.sizes.take(match.positions)
         counts = [np.bincount(groups.index.codes[slot].take(match.positions), sizes) for slot in slots]
     elif match.total > groups.index.size:  # one pass over the rows serves every slot

@@ -11,7 +11,7 @@ from beliefd.dialogue.spelling import key_words
 _MAX_CHARACTERS = 100
 _MAX_ROTATIONS = 6
 _ENTRY_BYTES = 24
-_NEIGHBOURS = 3  # on each side of an entry
+_NEIGHBOURS = 5  # on each side of an entry
 _FEW_NAMES = 128  # so few that all of them are scored
 _MIN_SIMILARITY = 55
 
@@ -20,7 +20,7 @@ class NameIndex:
     """Sorts each name under every word that it could start from, and backwards.
 
     Wherever a typo or a missing word is, one of those entries begins with the part that is right, and so sorts
-    next to the name that was meant. Only the neighbours are scored.
+    near the name that was meant. Only the neighbours are scored, so among very many alike names a few are missed.
     """
 
     def __init__(self, names: Iterable[str]) -> None:

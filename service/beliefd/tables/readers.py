@@ -4,6 +4,7 @@ Each reader counts the rows before it yields any, so that a table over the limit
 """
 
 import csv
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
@@ -24,6 +25,7 @@ MAX_FILE_BYTES = 2**30
 MAX_COLUMNS = 1000
 HEADER_SEARCH_LINES = 50
 _SEPARATORS = ",;\t|"
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _decode_row = msgspec.json.Decoder(dict[str, Any]).decode
 
 
@@ -33,8 +35,9 @@ def read_csv(path: Path, slots: Sequence[Slot]) -> NumberedRows:
 
         def body() -> Iterator[tuple[int, list[str]]]:
             file.seek(0)
-            records = _records(path, file, separator)
-            return (record for record in records if record[0] > header_number and record[1] != header)
+            for number, cells in _records(path, file, separator):
+                if number > header_number and cells != header and not _is_total(cells):
+                    yield number, cells
 
         if _count(file) > MAX_ROWS - HEADER_SEARCH_LINES:  # lines are quicker to count than records
             _check_row_count(path, _count(body()))
@@ -66,14 +69,14 @@ def read_json(path: Path, slots: Sequence[Slot]) -> NumberedRows:
     except msgspec.ValidationError as error:
         raise TableError(f"{path}: {error}; write a list of objects, one for each row") from error
     except (msgspec.DecodeError, RecursionError) as error:
-        raise TableError(f"{path}: {error}") from error
+        raise TableError(f"{path}{_line_of(error, text)}: {error}") from error
     _check_row_count(path, len(items))
     yield from _objects(path, enumerate(items, 1))
 
 
 def read_json_lines(path: Path, slots: Sequence[Slot]) -> NumberedRows:
     with _open_text(path) as file:
-        _check_row_count(path, _count(filter(str.strip, file)))
+        _check_row_count(path, _count(line for line in file if line.strip()))
         file.seek(0)
         yield from _objects(path, ((number, line) for number, line in enumerate(file, 1) if line.strip()))
 
@@ -110,6 +113,17 @@ def _count(items: Iterable[object]) -> int:
 def _check_row_count(origin: object, count: int) -> None:
     if count > MAX_ROWS:
         raise TableError(f"{origin}: over the limit of {MAX_ROWS:,} rows for one table")
+
+
+def _line_of(error: Exception, text: str) -> str:
+    """The decoder counts bytes; people count lines."""
+    offset = re.search(r"\(byte (\d+)\)", str(error))
+    return ", line {}".format(text.encode().count(b"\n", 0, int(offset[1])) + 1) if offset else ""
+
+
+def _is_total(cells: list[str]) -> bool:
+    """A spreadsheet's total row: the word, then only blanks and figures."""
+    return bool(_TOTAL.fullmatch(cells[0])) and "" in cells and not any(map(str.isalpha, "".join(cells[1:])))
 
 
 def _objects(path: Path, items: Iterable[tuple[int, str | msgspec.Raw]]) -> NumberedRows:

@@ -1,0 +1,169 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from beliefd.tables import TableError, fingerprint, load_tables, readers
+from tests.tables.asking import ask, cells
+
+CLEAN = "name,pricerange,phone\nCafé Zoë,cheap,01632 960001\nThe Gull,moderate,01632 960002\n"
+ROWS = [
+    {"name": "Café Zoë", "pricerange": "cheap", "phone": "01632 960001"},
+    {"name": "The Gull", "pricerange": "moderate", "phone": "01632 960002"},
+]
+JSON_LINES = "\n\n".join(map(json.dumps, ROWS))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("restaurant.csv", CLEAN),
+        ("Restaurants.CSV", "\ufeff" + CLEAN.replace("\n", "\r\n")),
+        ("restaurant.csv", CLEAN.replace("\n", "\r")),
+        ("restaurant.csv", "sep=;\n" + CLEAN.replace(",", ";")),
+        ("restaurant.tsv", CLEAN.replace(",", "\t")),
+        ("restaurant.csv", CLEAN.replace(",", " , ")),
+        ("restaurant.csv", "Where to eat, by name,,\nName\n,,\n" + CLEAN.replace("\n", "\n\n,,\n")),
+        ("restaurant.csv", CLEAN.replace("\n", ",,\n")),
+        ("restaurant.csv", CLEAN + CLEAN.splitlines()[0]),
+        ("restaurant.csv", CLEAN + "Total,,2"),
+        ("restaurant_db.json", "\ufeff" + json.dumps([*ROWS, {}])),
+        ("restaurant.jsonl", JSON_LINES),
+    ],
+)
+def test_files_as_people_save_them_give_the_same_rows(load, name, content):
+    assert ask(load({name: content}), "restaurant").rows == ROWS
+
+
+@pytest.mark.parametrize("header", ["Price Range", "PRICE_RANGE", "priceRange", "Restaurant price-range"])
+def test_a_column_is_found_however_it_is_spelt(load, header):
+    result = ask(load({"restaurant.csv": CLEAN.replace("pricerange", header)}), "restaurant", pricerange="cheap")
+    assert cells(result, header) == ["cheap"]
+
+
+def test_json_rows_may_differ_in_their_columns(load):
+    tables = load({"hotel.json": '[{"name": "a"}, {"Name": "b", "area": "north", "price": {"single": 5}}]'})
+    assert ask(tables, "hotel", name="b").rows == [{"Name": "b", "area": "north", "price": {"single": 5}}]
+    assert ask(tables, "hotel", area="north").total == 1
+
+
+def test_times_days_numbers_and_booleans_are_read_in_their_usual_forms(load):
+    trains = "Day,Leave At\nMon,9:05\nMONDAY,9:05 AM\nmonday,09:05:00\nMonday,9:05 pm\n"
+    hotels = [{"stars": 4, "parking": True}, {"stars": 4.0, "parking": "Y"}, {"stars": "four", "parking": 1}]
+    hotels += [{"stars": "4 Stars", "parking": "Free"}, {"stars": "4*", "parking": "TRUE"}]
+    tables = load({"train.csv": trains, "hotel.json": json.dumps([*hotels, {"stars": 4.5, "parking": "paid"}])})
+    assert cells(ask(tables, "train", day="monday"), "Leave At") == ["09:05", "09:05", "09:05", "21:05"]
+    assert ask(tables, "hotel", stars="4").rows == ask(tables, "hotel", parking="free").rows == hotels
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("hotel.csv", "name,area\n\nFish, Chips,north\n", "hotel.csv, row 3: 3 cells under a header of 2"),
+        ("hotel.csv", "name,area\na;north\n", "hotel.csv, row 2: one cell"),
+        ("hotel.csv", 'name,area\na,north\n"b,south\nc,east\n', "hotel.csv, row 3: .*double quotes"),
+        ("hotel.csv", "name,name\na,b\n", "row 1: two columns are named 'name'"),
+        ("hotel.csv", "Price Range,pricerange\na,b\n", "'Price Range' and 'pricerange' both fit hotel-pricerange"),
+        ("hotel.csv", "a,north\n", "hotel.csv: no header"),
+        ("hotel.csv", "", "hotel.csv: no header"),
+        ("hotel.csv", "name,area\n", "hotel.csv: no rows"),
+        ("hotel.csv", "name\nCafé\n".encode("cp1252"), "hotel.csv: not UTF-8"),
+        ("hotel.csv", "name\nCafé\n".encode("utf-16"), "hotel.csv: not UTF-8"),
+        ("train.csv", "leaveAt\n09:00\nsoon\n", "train.csv, row 3: column 'leaveAt': 'soon' is not a time"),
+        ("train.csv", "day\nweekdays\n", "row 2: column 'day': 'weekdays' is not one day of the week"),
+        ("hotel.json", '[{"name": "a"},', "hotel.json: .*truncated"),
+        ("hotel.json", '[\n{"name": "a"},\n{"stars": NaN}]', "hotel.json, line 3: JSON is malformed"),
+        ("hotel.json", '{"name": "a"}', "hotel.json: .*a list of objects"),
+        ("hotel.json", '[{"name": "a"}, 3]', "hotel.json, row 2: Expected `object`"),
+        ("hotel.json", '[{"title": "a"}]', "no column serves a slot"),
+        ("hotel.json", '[{"area": ["north", "east"]}]', "row 1: column 'area': .*not a list"),
+        ("hotel.json", '[{"name": "a", "x": ' + "[" * 30 + "]" * 30 + "}]", "row 1: .*nested"),
+        pytest.param("hotel.json", "[" * 100_000, "hotel.json: ", id="endless nesting"),
+        pytest.param("hotel.csv", "name\n" + "x" * 70_000, "row 2: .*bytes for one row", id="long row"),
+        ("hotel.jsonl", '{"name": "a"}\n\n{"name"\n', "hotel.jsonl, row 3: "),
+        ("hotel.xlsx", "", "no tables found"),
+    ],
+)
+def test_a_broken_file_is_refused_with_its_row_and_cause(load, name, content, message):
+    with pytest.raises(TableError, match=message):
+        load({name: content})
+
+
+def test_a_missing_path_and_two_files_for_one_service_are_refused(load, tmp_path, schema):
+    with pytest.raises(TableError, match="nowhere: no such folder or file"):
+        load_tables(tmp_path / "nowhere", schema)
+    with pytest.raises(TableError, match="both the restaurant table"):
+        load({"restaurant.csv": CLEAN, "restaurant.jsonl": JSON_LINES})
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("train.csv", lambda days: "\n\n".join(["day", *days])),
+        ("train.json", lambda days: json.dumps([{"day": day} for day in days])),
+        ("train.jsonl", lambda days: "\n\n".join(json.dumps({"day": day}) for day in days)),
+    ],
+)
+def test_too_many_rows_are_refused_before_any_is_read(load, monkeypatch, name, write):
+    monkeypatch.setattr(readers, "MAX_ROWS", 3)
+    assert ask(load({name: write(["monday"] * 3)}), "train").total == 3
+    with pytest.raises(TableError, match="over the limit of 3 rows"):
+        load({name: write(["not a day"] * 4)})
+
+
+@pytest.fixture
+def database(tmp_path):
+    path = tmp_path / "our town?#%.db"
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.executescript("""
+            PRAGMA journal_mode = WAL;
+            CREATE TABLE Restaurant (name, "Price Range", phone, photo);
+            INSERT INTO Restaurant VALUES ('Bobby''); DROP TABLE x', 'cheap', '01632 960001', x'00');
+            CREATE VIEW hotels AS SELECT 'Inn' AS name, 4.0 AS stars, NULL AS area;
+            CREATE TABLE "odd ""one" (x);
+        """)
+    return path
+
+
+def test_sqlite_tables_and_views_are_read_and_left_untouched(database, schema):
+    before, mark = database.read_bytes(), fingerprint(database)
+    tables = load_tables(database, schema)
+    assert ask(tables, "restaurant", pricerange="cheap").rows == [
+        {"name": "Bobby'); DROP TABLE x", "Price Range": "cheap", "phone": "01632 960001"}
+    ]
+    assert cells(ask(tables, "hotel", stars="4")) == ["Inn"]
+    assert tables.unused == {'odd "one': "not named for a service"}
+    assert (database.read_bytes(), fingerprint(database)) == (before, mark)
+
+
+def test_a_commit_that_is_still_in_the_write_ahead_log_is_noticed_and_read(database, schema):
+    mark = fingerprint(database)
+    with closing(sqlite3.connect(database, isolation_level=None)) as writer:
+        writer.execute("INSERT INTO Restaurant (name) VALUES ('New')")
+        assert fingerprint(database) != mark
+        assert ask(load_tables(database, schema), "restaurant").total == 2
+
+
+def test_an_endless_view_and_a_file_that_is_no_database_are_refused(database, schema, monkeypatch):
+    monkeypatch.setattr(readers, "MAX_ROWS", 3)
+    with closing(sqlite3.connect(database)) as writer:
+        writer.execute("CREATE VIEW train AS WITH t(day) AS (SELECT 1 UNION ALL SELECT day FROM t) SELECT * FROM t")
+    with pytest.raises(TableError, match="table train: over the limit of 3 rows"):
+        load_tables(database, schema)
+    (database.parent / "notes.txt").write_text(CLEAN)
+    with pytest.raises(TableError, match=r"notes\.txt: file is not a database"):
+        load_tables(database.parent / "notes.txt", schema)
+
+
+def test_the_fingerprint_follows_edits_new_files_and_removal(tmp_path):
+    folder = tmp_path / "tables"
+    folder.mkdir()
+    marks = []
+    for name, text in [("restaurant.csv", CLEAN), ("restaurant.csv", CLEAN * 2), ("lookup-rules.toml", "version = 1")]:
+        (folder / name).write_text(text)
+        marks.append(fingerprint(folder))
+    (folder / ".restaurant.csv.swp").write_text("an editor's")
+    assert fingerprint(folder) == marks[-1]
+    folder.rename(tmp_path / "gone")
+    assert len({*marks, fingerprint(folder)}) == 4
