@@ -27,7 +27,7 @@ JSON_LINES = "\n\n".join(map(json.dumps, ROWS))
         ("restaurant.csv", "Where to eat, by name,,\nName\n,,\n" + CLEAN.replace("\n", "\n\n,,\n")),
         ("restaurant.csv", CLEAN.replace("\n", ",,\n")),
         ("restaurant.csv", CLEAN + CLEAN.splitlines()[0]),
-        ("restaurant.csv", CLEAN + "Total,,2"),
+        ("restaurant.csv", CLEAN + "---,---,---\nTotal,,2"),
         ("restaurant_db.json", "\ufeff" + json.dumps([*ROWS, {}])),
         ("restaurant.jsonl", JSON_LINES),
     ],

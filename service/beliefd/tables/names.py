@@ -11,7 +11,7 @@ from beliefd.dialogue.spelling import key_words
 _MAX_CHARACTERS = 100
 _MAX_ROTATIONS = 6
 _ENTRY_BYTES = 24
-_NEIGHBOURS = 5  # on each side of an entry
+_NEIGHBOURS = 8  # on each side of an entry, which makes at most about _FEW_NAMES candidates
 _FEW_NAMES = 128  # so few that all of them are scored
 _MIN_SIMILARITY = 55
 

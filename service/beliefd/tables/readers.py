@@ -135,11 +135,12 @@ def _objects(path: Path, items: Iterable[tuple[int, str | msgspec.Raw]]) -> Numb
 
 
 def _records(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, numbered as a spreadsheet shows them."""
+    """The rows that hold more than blanks and dashes, numbered as a spreadsheet shows them."""
     number = 0
     try:
         for number, cells in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1):
-            if any(stripped := [cell.strip() for cell in cells]):
+            stripped = [cell.strip() for cell in cells]
+            if "".join(stripped).strip("-"):
                 yield number, stripped
     except csv.Error as error:
         raise TableError(f"{path}, row {number + 1}: {error}; check this row's double quotes") from error
