@@ -49,7 +49,7 @@ def _options(tokens: Iterator[str], closer: str | None) -> list[Option]:
         if token == "|" or (token == "\n" and closer is None):
             options.append(())
         elif token in _CLOSERS:
-            inner = _options(tokens, _CLOSERS[token])
+            inner = _weighted(_options(tokens, _CLOSERS[token]))
             options[-1] += (inner + [()] * len(inner) if token == "[" else inner,)
         elif token in (")", "]", "<", "{", "\n"):
             raise ValueError(f"unbalanced {token!r} after {options[-1]}")
@@ -74,7 +74,7 @@ def _weighted(options: list[Option]) -> list[Option]:
 
 
 def _stars(option: Option) -> int:
-    first = option[0]
+    first = option[0] if option else ""
     return len(first) - len(first.lstrip("*")) if isinstance(first, str) else 0
 
 
@@ -97,8 +97,10 @@ class Grammar:
                 split = table.pop("split", {})
                 parsed = {name: parse(rule) for name, rule in table.items()}
                 parsed |= {name: _side_of_split(parse(rule), held_out) for name, rule in split.items()}
-                for name, options in parsed.items():
-                    self.rules.setdefault(scope, {}).setdefault(name, []).extend(_weighted(options))
+                rules = self.rules.setdefault(scope, {})
+                if repeated := rules.keys() & parsed.keys():
+                    raise ValueError(f"{file.name} defines {sorted(repeated)} in [{scope}] a second time")
+                rules.update((name, _weighted(options)) for name, options in parsed.items())
 
     def visible(self, scopes: Scopes) -> dict[str, list[Option]]:
         """The rules of these scopes, where an earlier scope hides a later one's rule of the same name."""
