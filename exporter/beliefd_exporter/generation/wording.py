@@ -61,7 +61,8 @@ def write_time(time: str, afternoon_until: int, rng: random.Random, bare_hour: b
     suffix = rng.choice(("am", " am", " AM", "am", " a.m.") if hour < 12 else ("pm", " pm", " PM", "pm", " p.m."))
     spoken = write_number(dial, rng)
     period = " in the morning" if hour < 12 else " in the afternoon" if hour < 17 else " in the evening"
-    if _needs_no_suffix(hour, afternoon_until) and rng.random() < 0.8:
+    # Nobody means the small hours by a plain "at three", whatever the slot would read it as.
+    if _needs_no_suffix(hour, afternoon_until) and hour > 4 and rng.random() < 0.8:
         period = ""
     if minute == 0:
         ways = [f"{dial}{suffix}", f"{dial}{suffix}", f"{dial}:00{suffix}", f"{spoken} o'clock{period}"]
