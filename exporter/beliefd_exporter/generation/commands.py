@@ -145,7 +145,7 @@ def less(draft: Draft, amount: str) -> str:
 
 
 @_command
-def set_(draft: Draft, slot: str, form: str = "bare") -> str:
+def set_(draft: Draft, slot: str, form: str = "bare") -> str | None:
     topic = draft.topic(slot)
     return put(draft, slot, draft.fresh(topic), form)
 

@@ -19,7 +19,7 @@ class Draft:
     ) -> None:
         self.world, self.rng, self.commands = world, rng, commands
         self.before: dict[str, str] = last.state if last else {}
-        self.state = dict(self.before)
+        self.state: dict[str, str] = dict(self.before)
         self.services: tuple[str, ...] = last.services if last else ()  # the current one is last
         self.ruled_out: frozenset[str] = last.ruled_out if last else frozenset()
         self.said_before: dict[str, list[str]] = last.said if last else {}
