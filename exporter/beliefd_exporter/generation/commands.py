@@ -140,7 +140,7 @@ def text(draft: Draft, style: str = "") -> str:
 @_command
 def less(draft: Draft, amount: str) -> str:
     """The number being phrased, less this many: "me and three friends"."""
-    _require(int(draft.value) - int(amount) > 1)
+    _require(int(draft.value) - int(amount) > 1 and draft.value in draft.topic("it").slot.values)
     return write_number(int(draft.value) - int(amount), draft.rng)
 
 

@@ -4,7 +4,7 @@ import random
 import re
 
 from beliefd.corpora.dialogue import Dialogue, Turn
-from beliefd.dialogue.schema import Schema
+from beliefd.dialogue.schema import DONTCARE, Schema, ValueType
 from beliefd_exporter.generation.commands import COMMANDS
 from beliefd_exporter.generation.draft import Draft
 from beliefd_exporter.generation.grammar import load_grammar
@@ -30,6 +30,9 @@ _REPAIRS = [
     )
 ]
 _SENTENCE_START = re.compile(r"^.|(?<=[.?!] )(?<!\.m\. )[a-z]")
+_HOURS = {"morning": range(12), "afternoon": range(12, 18), "lunch": range(11, 16)}
+_HOURS |= dict.fromkeys(("evening", "tonight", "dinner", "supper"), range(16, 24))
+_PART_OF_DAY = re.compile(rf"(?<!in the )(?<!ood )\b({'|'.join(_HOURS)})\b")
 
 
 def generate_dialogues(
@@ -68,9 +71,11 @@ def _write_turn(draft: Draft, move: str, first: bool) -> Turn:
     if not scripted:
         system = _unscripted_agent(draft, services, first)
     user = draft.expand("first_lead_in" if first else "lead_in") + f" {user.strip()}" + draft.expand("sign_off")
+    user = _tidy(user)
+    _check_times(draft, user)
     return Turn(
         system=_tidy(system),
-        user=_tidy(user),
+        user=user,
         state={slot: (value,) for slot, value in draft.state.items()},
         intents=draft.intents,
         requested=frozenset(draft.requested),
@@ -78,6 +83,15 @@ def _write_turn(draft: Draft, move: str, first: bool) -> Turn:
         excluded=draft.excluded,
         copied=draft.copied,
     )
+
+
+def _check_times(draft: Draft, user: str) -> None:
+    """Templates draw their parts independently, which could give "tonight at 9 am"."""
+    for part in _PART_OF_DAY.findall(user.lower()):
+        for slot, value in draft.state.items() - draft.before.items():
+            is_time = draft.world.schema.slots[slot].type is ValueType.TIME and value != DONTCARE
+            if is_time and int(value[:2]) not in _HOURS[part]:
+                raise UnfitError
 
 
 def _unscripted_agent(draft: Draft, services: tuple[str, ...], first: bool) -> str:

@@ -147,3 +147,14 @@ def test_dates_fall_on_their_weekday():
     dates = [text for text in (write_day("friday", rng) for _ in range(500)) if re.search(r"\d", text)]
     start = datetime.datetime.combine(TODAY, datetime.time())
     assert {parser.parse(text, default=start, fuzzy=True).strftime("%A") for text in dates} == {"Friday"}
+
+
+def test_tonight_never_comes_with_a_morning_time(steps):
+    times = [
+        value
+        for before, turn, _ in steps
+        if " tonight" in turn.user
+        for name, (value,) in turn.state.items() - before.items()
+        if SCHEMA.slots[name].type is ValueType.TIME and value != DONTCARE
+    ]
+    assert min(times) >= "16:00"
