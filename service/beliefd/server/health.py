@@ -19,7 +19,7 @@ _CHECK_SECONDS = 0.5
 
 class Health:
     def __init__(self, engine: Engine) -> None:
-        self.servicer = health.aio.HealthServicer()  # type: ignore[attr-defined]
+        self.servicer = health.aio.HealthServicer()
         self._engine = engine
         self._draining = False
         self._store_error: BeliefdError | None = None

@@ -90,8 +90,10 @@ class RedisStore:
         return _stored({name.decode(errors="replace"): value for name, value in fields.items()})
 
     async def write(self, write: Write) -> None:
-        pairs = [part for field in {"tag": write.tag, "head": write.head, **write.put}.items() for part in field]
-        settings = [write.expected_tag or b"", max(1, round(self.ttl_seconds * 1000)), self._max_sessions]
+        pairs: list[Any] = [
+            part for field in {"tag": write.tag, "head": write.head, **write.put}.items() for part in field
+        ]
+        settings: list[Any] = [write.expected_tag or b"", max(1, round(self.ttl_seconds * 1000)), self._max_sessions]
         with _explained():
             outcome = await self._write(
                 [_name(write.key), _EXPIRIES], [*settings, 4 + len(pairs), *pairs, *write.remove]

@@ -27,6 +27,7 @@ FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"blfd")
 _LOCK_PATIENCE_SECONDS = 5.0
 _SWEEP_SIZE = 100
+_SWEEPS_AT_ONCE = 20  # so that a backlog of expired sessions delays neither start-up nor health
 _TABLES = (
     "CREATE TABLE sessions (key BLOB NOT NULL UNIQUE, tag BLOB NOT NULL, expires_at REAL NOT NULL, head BLOB NOT NULL)",
     "CREATE INDEX sessions_by_expiry ON sessions (expires_at)",
@@ -74,7 +75,9 @@ class SqliteStore:
 
     async def maintain(self) -> None:
         try:
-            while self._expired_keys():
+            for _ in range(_SWEEPS_AT_ONCE):
+                if not self._expired_keys():
+                    break
                 await self._commit(self._sweep)
             if self._erased_in_log or self._last_commit_failed:
                 # Erased text lingers in the write-ahead log until that is emptied, which also frees its space.

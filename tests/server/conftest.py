@@ -1,0 +1,47 @@
+import contextlib
+import uuid
+
+import pytest
+
+from beliefd.bundled import DEFAULT_MODEL, SAMPLE_TABLES
+from beliefd.server.catalog import CatalogSource
+from beliefd.server.engine import Engine
+from beliefd.server.limits import Limits
+from beliefd.tracker.loading import load_tracker
+from tests.support.server import ServerProcess
+from tests.support.stores import backend, connect, redis_process  # noqa: F401
+
+
+@pytest.fixture(scope="session")
+def tracker():
+    return load_tracker(DEFAULT_MODEL, "cpu", 1)
+
+
+@pytest.fixture(scope="session")
+def catalog(tracker):
+    return CatalogSource(SAMPLE_TABLES, tracker.schema).load()
+
+
+@pytest.fixture
+async def replica(tracker, catalog, connect):  # noqa: F811
+    """Makes one more engine on the test's store."""
+    async with contextlib.AsyncExitStack() as stack:
+
+        def make(model=tracker, **limits):
+            engine = Engine(model, catalog, connect(), Limits(**limits))
+            stack.push_async_callback(engine.close)
+            return engine
+
+        yield make
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One process with default settings, for the tests that leave it as they found it."""
+    with ServerProcess(tmp_path_factory.mktemp("server")) as process:
+        yield process
+
+
+@pytest.fixture
+def session_id():
+    return uuid.uuid4().hex

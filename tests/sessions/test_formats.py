@@ -1,0 +1,74 @@
+"""Stored records and snapshots."""
+
+import json
+import zlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from beliefd.dialogue.state import Belief, DialogueState, Source
+from beliefd.sessions.records import Entry, UnsupportedVersionError, decode, encode
+from beliefd.sessions.snapshot import InvalidSnapshotError, read_snapshot
+from beliefd.sessions.store import DamagedSessionError
+
+ENTRY = Entry(3, DialogueState(2, {"hotel-stars": Belief("4", 0.5, 1, Source.USER)}))
+
+
+def belief(**changes):
+    return {"hotel-stars": {"value": "4", "confidence": 0.5, "turn": 1, "source": "user"} | changes}
+
+
+def snapshot(state=None, **changes):
+    state = {"turn_count": 2, "beliefs": belief()} | (state or {})
+    return json.dumps({"version": 1, "revision": 3, "state": state, "history": [{}], "requests": {}} | changes).encode()
+
+
+def test_every_flipped_bit_and_every_cut_is_noticed():
+    data = encode(ENTRY)
+    assert decode(data, Entry) == ENTRY
+    for at in range(len(data)):
+        for damaged in (data[:at], *(data[:at] + bytes([data[at] ^ 1 << bit]) + data[at + 1 :] for bit in range(8))):
+            with pytest.raises(DamagedSessionError):
+                decode(damaged, Entry)
+
+
+def test_a_later_format_is_not_mistaken_for_damage(schema):
+    body = b"\x02 anything"
+    with pytest.raises(UnsupportedVersionError, match="format 2"):
+        decode(zlib.crc32(body).to_bytes(4) + body, Entry)
+    with pytest.raises(UnsupportedVersionError, match="format 2"):
+        read_snapshot(b'{"version": 2, "state": "laid out anew"}', schema)
+
+
+def test_version_1_snapshots_stay_readable(schema):
+    assert read_snapshot(snapshot(), schema).state == ENTRY.state
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "truncated"),
+        (b"\x80\x04N.", "malformed"),
+        (b'{"x":' + b"[" * 100_000, "recursion"),
+        (snapshot(revision=2**31), "revision"),
+        (snapshot(requests={"head": "x"}), "requests"),
+        (snapshot(history=[{"turn_count": 2}]), "out of order"),
+        (snapshot({"turn_count": 2**31}), "turn number"),
+        (snapshot({"beliefs": belief(turn=-1)}), "turn number"),
+        (snapshot({"beliefs": belief(confidence=7)}), "confidence"),
+        (snapshot({"beliefs": belief(value="plenty")}), "cannot hold"),
+        (snapshot({"excluded": {"hotel-area": [" "]}}), "blank"),
+        (snapshot({"excluded": {"hotel-area": ["x" * 300_000]}}), "larger"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_snapshot_is_refused_with_its_cause(schema, data, cause):
+    with pytest.raises(InvalidSnapshotError, match=cause):
+        read_snapshot(data, schema)
+
+
+@given(st.binary(max_size=40))
+def test_stray_bytes_are_not_a_snapshot(schema, data):
+    with pytest.raises(InvalidSnapshotError):
+        read_snapshot(data, schema)

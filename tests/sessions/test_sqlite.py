@@ -1,0 +1,129 @@
+"""What is particular to a database in a file."""
+
+import asyncio
+import contextlib
+import os
+import sqlite3
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from beliefd.sessions.sqlite import SqliteStore
+from beliefd.sessions.store import DamagedSessionError, StoreSettingsError, Write
+from tests.support.stores import SqliteBackend
+
+NOBODY = 65534
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "sessions.db"
+
+
+@pytest.fixture
+async def store(path):
+    opened = SqliteStore(path, 1800, 1000)
+    yield opened
+    await opened.close()
+
+
+def create(key, text=b"x"):
+    return Write(key, None, b"1", text, {"entry": text})
+
+
+async def test_writes_that_are_ready_together_share_a_commit(store):
+    statements = []
+    store._db.set_trace_callback(statements.append)
+    await asyncio.gather(*(store.write(create(b"%d" % number)) for number in range(32)))
+    assert statements.count("COMMIT") == 1
+
+
+async def test_a_write_waits_for_another_process_without_blocking_reads(store, path):
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        writing = asyncio.create_task(store.write(create(b"a")))
+        await asyncio.sleep(0.02)
+        assert await store.read(b"a") is None
+        assert not writing.done()
+    await writing
+    assert await store.read(b"a")
+
+
+async def test_deleted_text_leaves_the_files(store, path):
+    def on_disk():
+        return b"".join(file.read_bytes() for file in path.parent.iterdir() if file.suffix != ".db-shm")
+
+    await store.write(create(b"a", b"a private matter"))
+    assert b"a private matter" in on_disk()
+    await store.delete(b"a")
+    await store.maintain()
+    assert b"a private matter" not in on_disk()
+
+
+async def test_the_file_is_private(store, path):
+    assert path.stat().st_mode & 0o077 == 0
+
+
+async def test_a_session_lost_from_its_table_is_damage_and_not_absence(store, path):
+    await store.write(create(b"a"))
+    SqliteBackend(path).execute("DELETE FROM sessions")
+    with pytest.raises(DamagedSessionError):
+        await store.read(b"a")
+
+
+async def test_no_overwritten_page_makes_a_session_look_absent(path):
+    keys = [b"%d" % number for number in range(200)]
+    store = SqliteStore(path, 1800, 1000)
+    await asyncio.gather(*(store.write(create(key, key * 50)) for key in keys))
+    await store.close()
+    whole = path.read_bytes()
+    noticed = 0
+    for start in range(0, len(whole), 4096):
+        path.write_bytes(whole[:start] + bytes(4096) + whole[start + 4096 :])
+        try:
+            async with contextlib.AsyncExitStack() as stack:
+                store = SqliteStore(path, 1800, 1000)
+                stack.push_async_callback(store.close)
+                for key in keys:
+                    assert (await store.read(key, "entry")).fields == {"entry": key * 50}
+        except (StoreSettingsError, DamagedSessionError) as error:
+            noticed += "is damaged" in str(error)
+    assert noticed > 10
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: b"not a database" * 500])
+async def test_a_damaged_file_is_refused_and_kept(path, damage):
+    await SqliteStore(path, 1800, 1000).close()
+    path.write_bytes(damaged := damage(path.read_bytes()))
+    with pytest.raises(StoreSettingsError, match="is damaged"):
+        SqliteStore(path, 1800, 1000)
+    assert path.read_bytes() == damaged
+
+
+async def test_other_databases_and_formats_are_refused(tmp_path, path):
+    SqliteBackend(tmp_path / "shop.db").execute("CREATE TABLE orders (id)")
+    with pytest.raises(StoreSettingsError, match="another program's database"):
+        SqliteStore(tmp_path / "shop.db", 1800, 1000)
+    await SqliteStore(path, 1800, 1000).close()
+    SqliteBackend(path).execute("PRAGMA user_version = 2")
+    with pytest.raises(StoreSettingsError, match="format 2"):
+        SqliteStore(path, 1800, 1000)
+
+
+def test_a_missing_folder_is_named(tmp_path):
+    with pytest.raises(StoreSettingsError, match=r"absent .* does not exist"):
+        SqliteStore(tmp_path / "absent" / "sessions.db", 1800, 1000)
+
+
+@pytest.mark.parametrize("name", ["sessions.db", "new.db"])
+async def test_a_read_only_folder_is_refused(name):
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+        await SqliteStore(Path(folder, "sessions.db"), 1800, 1000).close()
+        Path(folder, "sessions.db").chmod(0o444)
+        Path(folder).chmod(0o555)
+        if os.geteuid() == 0:  # root may write anywhere
+            os.seteuid(NOBODY)
+            stack.callback(os.seteuid, 0)
+        with pytest.raises(StoreSettingsError, match=r"cannot write the session store .* writable folder"):
+            SqliteStore(Path(folder, name), 1800, 1000)
