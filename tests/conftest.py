@@ -30,6 +30,4 @@ def shared():
 
 @pytest.fixture(scope="session")
 def schema():
-    return msgspec.json.decode(
-        (ROOT / "exporter/beliefd_exporter/data/multiwoz_schema.json").read_bytes(), type=Schema
-    )
+    return msgspec.json.decode((ROOT / "exporter/beliefd_exporter/data/multiwoz_schema.json").read_bytes(), type=Schema)

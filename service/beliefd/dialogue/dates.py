@@ -10,16 +10,15 @@ from beliefd.dialogue.numbers import FLAGS, NUMBER, number_value
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 WEEKDAY_SPELLINGS = {
-    spelling: day for day in WEEKDAYS for spelling in (day, day[:3], *{"tue": ["tues"], "wed": ["weds"]}.get(day[:3], ()))
+    spelling: day
+    for day in WEEKDAYS
+    for spelling in (day, day[:3], *{"tue": ["tues"], "wed": ["weds"]}.get(day[:3], ()))
 } | {"thur": "thursday", "thurs": "thursday"}
 
 _WEEKDAY = "|".join(sorted(WEEKDAY_SPELLINGS, key=len, reverse=True))
 _MONTH = r"""(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?
     |oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"""
-_ORDINAL_WORDS = (
-    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth "
-    "fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
-).split()
+_ORDINAL_WORDS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth", "eleventh", "twelfth", "thirteenth", "fourteenth", "fifteenth", "sixteenth", "seventeenth", "eighteenth", "nineteenth", "twentieth"]
 _ORDINALS = {word: n for n, word in enumerate(_ORDINAL_WORDS, 1)} | {"thirtieth": 30}
 _SPOKEN_DAY = re.compile(rf"(?:(twenty|thirty)[\s-])?({'|'.join(_ORDINALS)})", FLAGS)
 _DAY = rf"(?:\d\d?(?:st|nd|rd|th)?(?![:.]\d)|(?:(?:twenty|thirty)[\s-])?(?:{'|'.join(_ORDINALS)}))"

@@ -55,7 +55,9 @@ class Lexicon:
             self._words.update(words)
         # The table's spelling wins, unless the schema lists it as a misspelling of something else.
         exact = {key: in_table.get(match_key(value), value) for key, value in spellings.items()}
-        exact |= {key: value for key, value in in_table.items() if key not in spellings or not self._is_typo(key, exact)}
+        exact |= {
+            key: value for key, value in in_table.items() if key not in spellings or not self._is_typo(key, exact)
+        }
         self._words.update(word for spelling in (*slot.values, *slot.synonyms) for word in key_words(spelling))
         service = self.schema.services_by_name[slot.service]
         kinds = [service.name, *(value for sibling in service.slots for value in sibling.values)]
@@ -91,9 +93,8 @@ class Lexicon:
                     key += words[last]
                 plural = key[-1] == "s" and len(words[last]) > _STEM
                 if found := entries.get(key) or (entries.get(key[:-1]) if plural else None):
-                    for short in (False, True):
-                        if values := self._values(found, short):
-                            yield first, last, values, short
+                    exact = self._values(found, short=False)
+                    yield first, last, exact or self._values(found, short=True), not exact
                 following = bisect.bisect_right(keys, key)
                 if following == len(keys) or not keys[following].startswith(key):
                     break
@@ -119,6 +120,8 @@ class Lexicon:
         key = match_key(text)
         if not key:
             return None
-        near = process.extract(key, _neighbours(self._ordered_keys, key), scorer=fuzz.ratio, score_cutoff=_SAME_NAME_SCORE)
+        near = process.extract(
+            key, _neighbours(self._ordered_keys, key), scorer=fuzz.ratio, score_cutoff=_SAME_NAME_SCORE
+        )
         found = (self._value_of_key(slot_name, match, short=short) for match, *_ in near for short in (False, True))
         return next(filter(None, found), None)

@@ -24,13 +24,24 @@ class Mention(msgspec.Struct):
     other_readings: dict[str, str] = {}
 
 
+def _needs_article(lexicon: Lexicon, values: Mapping[str, str], short: bool) -> bool:
+    """Whether a plain word is only a part of a name: "a place to eat" does not speak of The Place."""
+    names = [values[slot.name] for slot in lexicon.slots_by_type[ValueType.NAME] if slot.name in values]
+    return bool(names) and (short or names[0].lower().startswith("the "))
+
+
 def _listed_values(text: str, lexicon: Lexicon, common_words: Container[str]) -> Iterator[Mention]:
     matches = list(WORD.finditer(text))
     typed = [standard_word(fold(match[0])) or match[0] for match in matches]
     respelled = [word if word in common_words else lexicon.respell(word) for word in typed]
     for words in (typed, respelled) if respelled != typed else (typed,):
         for first, last, values, short in lexicon.scan(words):
-            yield Mention(matches[first].start(), matches[last].end(), values, weak=short or words is respelled)
+            weak = short or words is respelled
+            if first == last and words[first] in common_words and _needs_article(lexicon, values, short):
+                if words[first - 1 : first] != ["the"] and not matches[first][0].istitle():
+                    continue
+                weak = True
+            yield Mention(matches[first].start(), matches[last].end(), values, weak)
 
 
 def _numbers_and_times(text: str, lexicon: Lexicon) -> Iterator[Mention]:
@@ -79,9 +90,17 @@ def find_mentions(
     ]
     found.sort(key=lambda mention: (mention.start, -mention.end, mention.weak))
     covered_until: dict[str, int] = {}
+    kept: list[Mention] = []
+    firm_start = firm_end = 0
     for mention in found:
+        if mention.weak and mention.end <= firm_end and mention.end - mention.start < firm_end - firm_start:
+            continue  # the "King" of "King's Lynn" is no short name for a college
+        if not mention.weak and mention.end > firm_end:
+            firm_start, firm_end = mention.start, mention.end
         mention.values = {
             slot: value for slot, value in mention.values.items() if covered_until.get(slot, 0) <= mention.start
         }
-        covered_until |= dict.fromkeys(mention.values, mention.end)
-    return [mention for mention in found if mention.values]
+        if mention.values:
+            covered_until |= dict.fromkeys(mention.values, mention.end)
+            kept.append(mention)
+    return kept

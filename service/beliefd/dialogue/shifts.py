@@ -9,7 +9,9 @@ from beliefd.dialogue.numbers import FLAGS, NUMBER, number_value
 from beliefd.dialogue.schema import ValueType
 from beliefd.dialogue.times import MINUTES_A_DAY, format_time
 
-_CUE = re.compile(r"earlier|later|sooner|before|after|next|following|previous|more|extra|addit|fewer|less|back|forw", FLAGS)
+_CUE = re.compile(
+    r"earlier|later|sooner|before|after|next|following|previous|more|extra|addit|fewer|less|back|forw", FLAGS
+)
 _AMOUNT = rf"(?:half\san?|an?\shalf|(?:a\s)?quarter\sof\san|an?|the|{NUMBER})"
 _UNIT = r"(?:hour|hr|min(?:ute)?|day|night)"
 _SHIFT = re.compile(

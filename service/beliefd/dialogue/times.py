@@ -26,7 +26,9 @@ _TIME = re.compile(
       | (?![a-z0-9]) )""",
     FLAGS,
 )
-_PERIOD = re.compile(r"(?<!good\s)\b(morning|breakfast|afternoon|evening|tonight|dinner)\b", FLAGS)
+_PERIOD = re.compile(
+    r"(?<!good\s)(?<!and\s)(?<!&\s)\b((?<=.)(?:morning|afternoon|evening)|breakfast|tonight|dinner)\b", FLAGS
+)
 _MORNING = ("a", "morning", "breakfast")
 MINUTES_A_DAY = 24 * 60
 
@@ -85,7 +87,8 @@ def find_times(text: str) -> Iterator[ClockTime]:
     """Every time in the text. "Tomorrow evening at 7" takes its half of the day from the sentence."""
     matches = list(_TIME.finditer(text))
     periods = {period.lower() for period in _PERIOD.findall(text)} if matches else set()
-    period = periods.pop() if len(periods) == 1 else None
+    # "Leave at 11:15 and arrive by 6 in the evening" says nothing of the first.
+    period = periods.pop() if len(periods) == 1 and not any(match["period"] for match in matches) else None
     return filter(None, (_read(match, period) for match in matches))
 
 

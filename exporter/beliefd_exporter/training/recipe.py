@@ -1,0 +1,41 @@
+"""Every setting of a training run. The defaults made the shipped model."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+import msgspec
+
+from beliefd.errors import BeliefdError
+
+Count = Annotated[int, msgspec.Meta(ge=1)]
+Amount = Annotated[float, msgspec.Meta(ge=0)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    seed: int = 0
+    epochs: Amount = 6
+    batch_turns: Count = 32
+    encoder_rate: Amount = 1.5e-4
+    decoder_rate: Amount = 1e-3
+    weight_decay: Amount = 0.01
+    warm_up_steps: Count = 200
+    clip_norm: Amount = 2.0
+
+    clean_labels: bool = True
+    # A label that the model gives less than about this probability is taken for a slip. Rises from zero.
+    noise_tolerance: Share = 0.03
+    swapped_share: Share = 0.4  # of the corpus's dialogues, rewritten for an invented town each epoch
+    generated_share: Amount = 0.3  # generated turns for each turn of the corpus
+    idle_turn_share: Share = 0.35  # of the corpus's closing turns, which teach little, kept each epoch
+    invented_towns: Count = 48
+    dev_dialogues: int = 300  # scored after each epoch
+
+    def with_settings(self, settings: Iterable[str]) -> "Recipe":
+        """Each is NAME=VALUE."""
+        changed = dict(setting.partition("=")[::2] for setting in settings)
+        try:
+            return msgspec.convert(msgspec.structs.asdict(self) | changed, Recipe, strict=False)
+        except msgspec.ValidationError as error:
+            raise BeliefdError(f"--set: {error}; the settings are {', '.join(self.__struct_fields__)}") from error

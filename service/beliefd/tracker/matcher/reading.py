@@ -1,0 +1,125 @@
+"""A turn's text as tokens and mentions, and the value that each of a slot's choices stands for."""
+
+import bisect
+from collections.abc import Sequence
+
+import msgspec
+from tokenizers import Tokenizer
+
+from beliefd.dialogue.mentions import Mention, find_mentions
+from beliefd.dialogue.schema import DONTCARE
+from beliefd.dialogue.state import DialogueState
+from beliefd.tracker.interface import TurnInput
+from beliefd.tracker.matcher.layout import CLEAR, FIRST_KNOWN, FIRST_OFFER, KEEP, NO_PREFERENCE, Layout
+
+WINDOW_TOKENS = 96  # for each of the two utterances
+# One character for one, so that offsets hold.
+_PLAIN_PUNCTUATION = str.maketrans("‘’ʼ`“”–—\u00a0\t\n\r", "''''\"\"--    ")
+
+
+class Piece(msgspec.Struct):
+    """As much of an utterance as fits the model's window."""
+
+    text: str
+    offset: int  # of `text` in the utterance
+    token_ids: list[int]
+    starts: list[int]  # of each token in `text`
+    ends: list[int]
+
+    def tokens_of(self, start: int, end: int) -> range:
+        return range(bisect.bisect_right(self.ends, start), bisect.bisect_left(self.starts, end))
+
+
+class Side(msgspec.Struct):
+    """One speaker's part of the model's input."""
+
+    piece: Piece
+    mentions: list[Mention]
+    first_token: int
+
+    def tokens_of(self, start: int, end: int) -> range:
+        tokens = self.piece.tokens_of(start, end)
+        return range(self.first_token + tokens.start, self.first_token + tokens.stop)
+
+    def mention_at(self, token: int, slot: str) -> Mention | None:
+        start, end = self.piece.starts[token - self.first_token], self.piece.ends[token - self.first_token]
+        return next((m for m in self.mentions if slot in m.values and m.start < end and start < m.end), None)
+
+
+class Reading(msgspec.Struct):
+    """The tokens are `[CLS] system [SEP] user [SEP]`."""
+
+    turn: TurnInput
+    system: Side
+    user: Side
+    token_ids: list[int]
+
+    def side_of(self, token: int) -> Side:
+        return self.user if token >= self.user.first_token else self.system
+
+
+class Reader:
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True  # a typed "[SEP]" stays text
+        self._tokenizer = tokenizer
+        self._start, self._separator = tokenizer.encode("").ids
+        self.common_words = frozenset(tokenizer.get_vocab())
+
+    def split(self, text: str) -> list[Piece]:
+        """At least one piece. Long text is cut after a sentence where it can be, or else between words."""
+        text = text if text.isascii() and text.isprintable() else text.translate(_PLAIN_PUNCTUATION)
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        ids, offsets = encoding.ids, encoding.offsets
+        pieces: list[Piece] = []
+        first = offset = 0
+        while not pieces or first < len(ids):
+            stop = len(ids) if len(ids) - first <= WINDOW_TOKENS else _best_cut(text, offsets, first)
+            end = offsets[stop][0] if stop < len(ids) else len(text)
+            starts, ends = ([span[side] - offset for span in offsets[first:stop]] for side in (0, 1))
+            pieces.append(Piece(text[offset:end], offset, ids[first:stop], starts, ends))
+            first, offset = stop, end
+        return pieces
+
+    def mentions(self, turn: TurnInput, text: str) -> list[Mention]:
+        return find_mentions(text, turn.lexicon, turn.state.beliefs, turn.today, self.common_words) if text else []
+
+    def read(self, turn: TurnInput, system: Piece, user: Piece) -> Reading:
+        return Reading(
+            turn,
+            Side(system, self.mentions(turn, system.text), 1),
+            Side(user, self.mentions(turn, user.text), len(system.token_ids) + 2),
+            [self._start, *system.token_ids, self._separator, *user.token_ids, self._separator],
+        )
+
+
+def _best_cut(text: str, offsets: Sequence[tuple[int, int]], first: int) -> int:
+    def quality(token: int) -> tuple[bool, bool, bool, int]:
+        end = offsets[token - 1][1]
+        spaced = end < offsets[token][0]
+        return spaced and text[end - 1] in ".!?", spaced and text[end - 1] in ",;", spaced, token
+
+    return max(range(first + WINDOW_TOKENS // 4, first + WINDOW_TOKENS + 1), key=quality)
+
+
+def copyable_value(state: DialogueState, slot: str) -> str | None:
+    """What another slot gets by copying this one: its value, or else the agent's one offer for it."""
+    if (belief := state.beliefs.get(slot)) and belief.value != DONTCARE:
+        return belief.value
+    offer = state.offers.get(slot)
+    return offer.values[0] if offer and len(offer.values) == 1 else None
+
+
+def value_of_choice(layout: Layout, state: DialogueState, slot_index: int, choice: int) -> str | None:
+    """The slot's value after an allowed choice that is not a token; None is no value."""
+    slot = layout.slots[slot_index]
+    if choice == KEEP:
+        return state.beliefs[slot.name].value if slot.name in state.beliefs else None
+    if choice in (CLEAR, NO_PREFERENCE):
+        return None if choice == CLEAR else DONTCARE
+    if choice < FIRST_KNOWN:
+        return state.offers[slot.name].values[choice - FIRST_OFFER]
+    if choice < layout.first_copy:
+        return slot.values[choice - FIRST_KNOWN]
+    return copyable_value(state, layout.slots[choice - layout.first_copy].name)

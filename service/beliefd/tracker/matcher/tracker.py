@@ -1,0 +1,74 @@
+"""The default tracker's step: read, score, decode."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+from tokenizers import Tokenizer
+
+from beliefd.dialogue.schema import Schema
+from beliefd.tracker.interface import ModelInfo, TurnInput, TurnOutcome
+from beliefd.tracker.matcher.decoding import Calibration, decode
+from beliefd.tracker.matcher.features import featurise
+from beliefd.tracker.matcher.layout import Layout
+from beliefd.tracker.matcher.memory import offers_after
+from beliefd.tracker.matcher.reading import Piece, Reader, Reading
+from beliefd.tracker.packing import Arrays
+
+KIND = "matcher"
+_SILENCE = Piece("", 0, [], [], [])
+
+
+class MatcherTracker:
+    """`score` runs the network: ONNX Runtime in the server, PyTorch in training."""
+
+    def __init__(
+        self,
+        info: ModelInfo,
+        schema: Schema,
+        tokenizer: Tokenizer,
+        score: Callable[[Arrays], Arrays],
+        calibration: Calibration,
+    ) -> None:
+        self.info = info
+        self.schema = schema
+        self.layout = Layout(schema)
+        self.reader = Reader(tokenizer)
+        self.score = score
+        self.calibration = calibration
+
+    def step(self, turns: Sequence[TurnInput]) -> list[TurnOutcome]:
+        if not turns:
+            return []
+        pieces = [self.reader.split(turn.user) for turn in turns]
+        outcomes = self._run([self._open(turn, user[0]) for turn, user in zip(turns, pieces, strict=True)])
+        for number in range(1, max(map(len, pieces))):
+            longer = [index for index, user in enumerate(pieces) if len(user) > number]
+            readings = [
+                self.reader.read(replace(turns[index], state=outcomes[index].state), _SILENCE, pieces[index][number])
+                for index in longer
+            ]
+            for index, outcome in zip(longer, self._run(readings), strict=True):
+                outcomes[index] = _joined(outcomes[index], outcome)
+        return [replace(done, state=replace(done.state, turn_count=done.state.turn_count + 1)) for done in outcomes]
+
+    def _open(self, turn: TurnInput, user: Piece) -> Reading:
+        """The model reads the end of a long agent turn; values named before that count as earlier offers."""
+        *head, system = self.reader.split(turn.system)
+        if head:
+            mentions = self.reader.mentions(turn, "".join(piece.text for piece in head))
+            turn = replace(turn, state=replace(turn.state, offers=offers_after(self.layout, turn.state, mentions)))
+        return self.reader.read(turn, system, user)
+
+    def _run(self, readings: Sequence[Reading]) -> list[TurnOutcome]:
+        return decode(self.layout, readings, self.score(featurise(self.layout, readings)), self.calibration)
+
+
+def _joined(earlier: TurnOutcome, later: TurnOutcome) -> TurnOutcome:
+    before, after = earlier.state.values, later.state.values
+    standing = [span for span in earlier.spans if before.get(span.slot) == after.get(span.slot)]
+    return TurnOutcome(
+        later.state,
+        tuple(dict.fromkeys(earlier.requested + later.requested)),
+        tuple({span.slot: span for span in (*standing, *later.spans)}.values()),
+        tuple(dict.fromkeys(earlier.acts + later.acts)),
+    )
