@@ -25,12 +25,12 @@ from typing import Annotated, Any
 
 import grpc
 import typer
-from beliefd.tracker.bundle import read_manifest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from beliefd.bundled import DEFAULT_MODEL
 from beliefd.dialogue.dates import WEEKDAYS
 from beliefd.tables import Tables, load_tables
+from beliefd.tracker.bundle import read_manifest
 from beliefd.v1 import tracker_pb2, tracker_pb2_grpc
 
 app = typer.Typer(add_completion=False, help=__doc__)
