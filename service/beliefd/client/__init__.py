@@ -1,0 +1,84 @@
+"""A typed client for a beliefd server, blocking or asyncio.
+
+with Client("localhost:50051") as client:
+    turn = client.session("abc").track("a cheap hotel in the north")
+    turn.state, turn.frames, turn.lookups["hotel"].rows
+"""
+
+from beliefd.client.clients import AsyncClient, Client
+from beliefd.client.errors import (
+    AlreadyExistsError,
+    ClientError,
+    ConflictError,
+    DataLossError,
+    DeadlineExceededError,
+    FailedPreconditionError,
+    InvalidArgumentError,
+    NotFoundError,
+    OutOfRangeError,
+    OverloadedError,
+    ServerFaultError,
+    TransientError,
+    UnauthenticatedError,
+    UnavailableError,
+)
+from beliefd.client.results import (
+    Alternative,
+    Belief,
+    Change,
+    Frame,
+    FrameState,
+    Limits,
+    LookupResult,
+    Model,
+    Schema,
+    ServiceSchema,
+    SessionState,
+    SlotSchema,
+    SlotSpan,
+    StreamReply,
+    Turn,
+)
+from beliefd.client.retrying import Retry
+from beliefd.client.sessions import AsyncSession, Session
+from beliefd.client.streaming import TurnRequest
+from beliefd.client.transport import Tls
+
+__all__ = [
+    "AlreadyExistsError",
+    "Alternative",
+    "AsyncClient",
+    "AsyncSession",
+    "Belief",
+    "Change",
+    "Client",
+    "ClientError",
+    "ConflictError",
+    "DataLossError",
+    "DeadlineExceededError",
+    "FailedPreconditionError",
+    "Frame",
+    "FrameState",
+    "InvalidArgumentError",
+    "Limits",
+    "LookupResult",
+    "Model",
+    "NotFoundError",
+    "OutOfRangeError",
+    "OverloadedError",
+    "Retry",
+    "Schema",
+    "ServerFaultError",
+    "ServiceSchema",
+    "Session",
+    "SessionState",
+    "SlotSchema",
+    "SlotSpan",
+    "StreamReply",
+    "Tls",
+    "TransientError",
+    "Turn",
+    "TurnRequest",
+    "UnauthenticatedError",
+    "UnavailableError",
+]

@@ -1,0 +1,98 @@
+"""The blocking and the asyncio client. They differ only in how they wait."""
+
+import contextlib
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable, Sequence
+from typing import Generic, Self, TypeVar
+
+from beliefd.client.messages import read_stream_reply
+from beliefd.client.operations import Operations, as_list
+from beliefd.client.plans import Plan
+from beliefd.client.results import StreamReply
+from beliefd.client.retrying import Retry, Sender
+from beliefd.client.sessions import AsyncSession, Session
+from beliefd.client.streaming import Feed, TurnRequest
+from beliefd.client.transport import AsyncTransport, Tls, Transport
+from beliefd.errors import BeliefdError
+
+_Result = TypeVar("_Result")
+_Transport = TypeVar("_Transport")
+
+
+class _Connected(Operations, Generic[_Transport]):
+    _open_transport: Callable[[Sequence[str], str | None, Tls | None], _Transport]
+
+    def __init__(
+        self,
+        address: str | Sequence[str] = "localhost:50051",
+        *,
+        token: str | None = None,
+        tls: Tls | None = None,
+        timeout: float = 30.0,
+        retry: Retry | None = None,
+    ) -> None:
+        """`address` is HOST:PORT, or a list of replicas that share a store. `timeout` covers a call and its retries."""
+        addresses = list(dict.fromkeys(each.strip() for each in as_list(address)))
+        if not addresses or any(not each or each.startswith(("http://", "https://", "grpc://")) for each in addresses):
+            raise BeliefdError(f"expected an address of the form HOST:PORT, not {address!r}")
+        self._sender = Sender(addresses, timeout, retry or Retry())
+        self._transport = self._open_transport(addresses, token, tls)
+
+
+class Client(_Connected[Transport]):
+    """A blocking client, which threads can share."""
+
+    _open_transport = Transport
+
+    def session(self, session_id: str | None = None) -> Session:
+        """A handle on the conversation with that id, or on a new one. Makes no call."""
+        return Session(self, self._transport, session_id)
+
+    def track_stream(self, turns: Iterable[TurnRequest], *, timeout: float | None = None) -> Generator[StreamReply]:
+        """Track turns of any sessions over one stream, with no retries and, by default, no deadline."""
+        feed = Feed(self._sender)
+        replies = self._transport.stream(feed.address, feed.encode(turns), timeout)
+        with feed.watch(), contextlib.closing(replies):
+            yield from map(read_stream_reply, replies)
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _run(self, plan: Plan[_Result]) -> _Result:
+        return self._transport.run(plan)
+
+
+class AsyncClient(_Connected[AsyncTransport]):
+    """`Client` for asyncio: the same methods, awaited. Use it on one event loop."""
+
+    _open_transport = AsyncTransport
+
+    def session(self, session_id: str | None = None) -> AsyncSession:
+        return AsyncSession(self, self._transport, session_id)
+
+    async def track_stream(
+        self, turns: Iterable[TurnRequest] | AsyncIterable[TurnRequest], *, timeout: float | None = None
+    ) -> AsyncGenerator[StreamReply]:
+        feed = Feed(self._sender)
+        with feed.watch():
+            replies = self._transport.stream(feed.address, feed.encode_async(turns), timeout)
+            async with contextlib.aclosing(replies):
+                async for reply in replies:
+                    yield read_stream_reply(reply)
+
+    async def close(self) -> None:
+        await self._transport.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def _run(self, plan: Plan[_Result]) -> _Result:
+        return await self._transport.run(plan)

@@ -1,0 +1,187 @@
+"""The unary RPCs, each as one method with the .proto's fields."""
+
+import datetime
+from collections.abc import Iterable, Mapping
+
+from google.protobuf.struct_pb2 import ListValue, Value
+from grpc_health.v1 import health_pb2
+
+from beliefd.client import messages
+from beliefd.client.errors import ClientError
+from beliefd.client.messages import build, new_id
+from beliefd.client.plans import Call, Plan, operation
+from beliefd.client.results import LookupResult, Model, SessionState, Turn
+from beliefd.client.retrying import Sender
+from beliefd.v1 import tracker_pb2 as pb
+
+
+class Operations:
+    """A write with no `request_id` gets a new one. `timeout` is in seconds, and covers every retry."""
+
+    _sender: Sender
+
+    @operation
+    def track(
+        self,
+        session_id: str,
+        user_utterance: str,
+        system_utterance: str = "",
+        *,
+        request_id: str = "",
+        turn_index: int | None = None,
+        expected_revision: int | None = None,
+        preview: bool = False,
+        reference_time: datetime.datetime | None = None,
+        time_zone: str = "",
+        row_limit: int = 0,
+        timeout: float | None = None,
+    ) -> Plan[Turn]:
+        """Track one user turn. `session(...).track` sets the guards for you."""
+        request = messages.track_request(
+            session_id=session_id,
+            user_utterance=user_utterance,
+            system_utterance=system_utterance,
+            request_id=request_id or new_id(),
+            turn_index=turn_index,
+            expected_revision=expected_revision,
+            preview=preview,
+            reference_time=reference_time,
+            time_zone=time_zone,
+            row_limit=row_limit,
+        )
+        return messages.read_turn((yield from self._sender.send("Track", request, timeout)))
+
+    @operation
+    def get_session(self, session_id: str, *, timeout: float | None = None) -> Plan[SessionState]:
+        request = build(pb.GetSessionRequest, session_id=session_id)
+        return messages.read_session((yield from self._sender.send("GetSession", request, timeout)))
+
+    @operation
+    def update_session(
+        self,
+        session_id: str,
+        set: Mapping[str, str] | None = None,
+        clear: Iterable[str] = (),
+        *,
+        request_id: str = "",
+        expected_revision: int | None = None,
+        timeout: float | None = None,
+    ) -> Plan[SessionState]:
+        """Set or clear slots."""
+        request = build(
+            pb.UpdateSessionRequest,
+            session_id=session_id,
+            set=dict(set or {}),
+            clear=as_list(clear),
+            request_id=request_id or new_id(),
+            expected_revision=expected_revision,
+        )
+        return messages.read_session((yield from self._sender.send("UpdateSession", request, timeout)))
+
+    @operation
+    def rewind_session(
+        self,
+        session_id: str,
+        turn_count: int,
+        *,
+        request_id: str = "",
+        expected_revision: int | None = None,
+        timeout: float | None = None,
+    ) -> Plan[SessionState]:
+        """Keep only the first `turn_count` turns."""
+        request = build(
+            pb.RewindSessionRequest,
+            session_id=session_id,
+            turn_count=turn_count,
+            request_id=request_id or new_id(),
+            expected_revision=expected_revision,
+        )
+        return messages.read_session((yield from self._sender.send("RewindSession", request, timeout)))
+
+    @operation
+    def delete_session(
+        self, session_id: str, *, expected_revision: int | None = None, timeout: float | None = None
+    ) -> Plan[None]:
+        """Erase a session, if it exists."""
+        request = build(pb.DeleteSessionRequest, session_id=session_id, expected_revision=expected_revision)
+        yield from self._sender.send("DeleteSession", request, timeout)
+
+    @operation
+    def export_session(self, session_id: str, *, timeout: float | None = None) -> Plan[bytes]:
+        """A snapshot, for `import_session`."""
+        request = build(pb.ExportSessionRequest, session_id=session_id)
+        reply: pb.ExportSessionResponse = yield from self._sender.send("ExportSession", request, timeout)
+        return reply.snapshot
+
+    @operation
+    def import_session(
+        self,
+        session_id: str,
+        snapshot: bytes,
+        *,
+        replace: bool = False,
+        request_id: str = "",
+        expected_revision: int | None = None,
+        timeout: float | None = None,
+    ) -> Plan[SessionState]:
+        request = build(
+            pb.ImportSessionRequest,
+            session_id=session_id,
+            snapshot=snapshot,
+            replace=replace,
+            request_id=request_id or new_id(),
+            expected_revision=expected_revision,
+        )
+        return messages.read_session((yield from self._sender.send("ImportSession", request, timeout)))
+
+    @operation
+    def lookup(
+        self,
+        service: str,
+        constraints: Mapping[str, str] | None = None,
+        *,
+        excluded: Mapping[str, Iterable[str]] | None = None,
+        requested_slots: Iterable[str] = (),
+        page_size: int = 0,
+        page_token: str = "",
+        timeout: float | None = None,
+    ) -> Plan[LookupResult]:
+        """Query a service's table, with no session."""
+        request = build(
+            pb.LookupRequest,
+            service=service,
+            constraints=dict(constraints or {}),
+            excluded={
+                slot: ListValue(values=[build(Value, string_value=value) for value in as_list(values)])
+                for slot, values in (excluded or {}).items()
+            },
+            requested_slots=as_list(requested_slots),
+            page_size=page_size,
+            page_token=page_token,
+        )
+        return messages.read_lookup((yield from self._sender.send("Lookup", request, timeout)))
+
+    @operation
+    def get_model(self, *, timeout: float | None = None) -> Plan[Model]:
+        return messages.read_model((yield from self._sender.send("GetModel", pb.GetModelRequest(), timeout)))
+
+    @operation
+    def is_serving(self, service: str = "", *, timeout: float = 5.0) -> Plan[bool]:
+        """Whether any address is ready for turns or, with "liveness", alive. Asks each once; raises if none answers."""
+        failures = []
+        for address in self._sender.addresses:
+            try:
+                reply = yield Call(address, "Check", health_pb2.HealthCheckRequest(service=service), timeout)
+            except ClientError as error:
+                failures.append(error)
+            else:
+                if reply.status == health_pb2.HealthCheckResponse.SERVING:
+                    return True
+        if len(failures) == len(self._sender.addresses):
+            raise failures[0]
+        return False
+
+
+def as_list(values: Iterable[str]) -> list[str]:
+    """A lone string passes for an iterable of strings, but is never meant as its letters."""
+    return [values] if isinstance(values, str) else list(values)

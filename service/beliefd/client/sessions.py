@@ -1,0 +1,196 @@
+"""A handle on one conversation, which guards each write with a request id and the position that it last saw."""
+
+import asyncio
+import datetime
+import threading
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import TypeVar
+
+from beliefd.client.errors import AlreadyExistsError, FailedPreconditionError, NotFoundError
+from beliefd.client.messages import new_id
+from beliefd.client.operations import Operations, as_list
+from beliefd.client.plans import Plan, operation
+from beliefd.client.results import SessionState, Turn
+from beliefd.client.transport import AsyncTransport, Transport
+
+_Result = TypeVar("_Result")
+_Written = TypeVar("_Written", Turn, SessionState)
+
+
+class _Handle:
+    """Continues the session if it exists, and starts it if not.
+
+    If another writer changes the session, or it expires, writes raise ConflictError or NotFoundError until `refresh`.
+    A write that failed or was interrupted can be called again with the same arguments, and is applied at most once.
+    """
+
+    def __init__(self, client: Operations, session_id: str | None) -> None:
+        self.id = new_id() if session_id is None else session_id
+        # As last seen; None until then.
+        self.turn_count: int | None = 0 if session_id is None else None
+        self.revision: int | None = self.turn_count
+        self._client = client
+        self._unsettled: dict[Hashable, str] = {}  # request ids by content, of the writes since the last that worked
+
+    @operation
+    def track(
+        self,
+        user_utterance: str,
+        system_utterance: str = "",
+        *,
+        request_id: str = "",
+        preview: bool = False,
+        reference_time: datetime.datetime | None = None,
+        time_zone: str = "",
+        row_limit: int = 0,
+        timeout: float | None = None,
+    ) -> Plan[Turn]:
+        """Track what the user said, after what the agent said. With `preview`, store nothing.
+
+        Pass a `request_id`, such as your own message id, where the repeat may come from another handle or process.
+        """
+
+        def send(chosen_id: str) -> Plan[Turn]:
+            return Operations.track.plan(
+                self._client,
+                self.id,
+                user_utterance,
+                system_utterance,
+                request_id=request_id or chosen_id,
+                turn_index=self.turn_count,
+                expected_revision=self.revision,
+                preview=preview,
+                reference_time=reference_time,
+                time_zone=time_zone,
+                row_limit=row_limit,
+                timeout=timeout,
+            )
+
+        if preview:
+            return (yield from send(""))
+        return (yield from self._write(("track", user_utterance, system_utterance), send, timeout))
+
+    @operation
+    def update(
+        self, set: Mapping[str, str] | None = None, clear: Iterable[str] = (), *, timeout: float | None = None
+    ) -> Plan[SessionState]:
+        """Set or clear slots. Later turns continue from the edited state."""
+        values, slots = dict(set or {}), as_list(clear)
+
+        def send(request_id: str) -> Plan[SessionState]:
+            return Operations.update_session.plan(
+                self._client,
+                self.id,
+                values,
+                slots,
+                request_id=request_id,
+                expected_revision=self.revision,
+                timeout=timeout,
+            )
+
+        return self._write(("update", frozenset(values.items()), frozenset(slots)), send, timeout)
+
+    @operation
+    def rewind(self, turn_count: int, *, timeout: float | None = None) -> Plan[SessionState]:
+        """Keep only the first `turn_count` turns."""
+
+        def send(request_id: str) -> Plan[SessionState]:
+            return Operations.rewind_session.plan(
+                self._client,
+                self.id,
+                turn_count,
+                request_id=request_id,
+                expected_revision=self.revision,
+                timeout=timeout,
+            )
+
+        return self._write(("rewind", turn_count), send, timeout)
+
+    @operation
+    def export(self, *, timeout: float | None = None) -> Plan[bytes]:
+        """A snapshot, for `restore`."""
+        return Operations.export_session.plan(self._client, self.id, timeout=timeout)
+
+    @operation
+    def restore(self, snapshot: bytes, *, replace: bool = False, timeout: float | None = None) -> Plan[SessionState]:
+        """Import a snapshot under this id, as after an expiry. Overwrites a session only with `replace`."""
+
+        def send(request_id: str) -> Plan[SessionState]:
+            restored = yield from Operations.import_session.plan(
+                self._client, self.id, snapshot, replace=replace, request_id=request_id, timeout=timeout
+            )
+            self.revision = 0  # an expired session may have had a higher one than its snapshot
+            return restored
+
+        return self._settle(("restore", snapshot), send)
+
+    @operation
+    def refresh(self, *, timeout: float | None = None) -> Plan[SessionState | None]:
+        """Read the session and continue from it. None means there is none, and the next turn starts one."""
+        return self._read(timeout)
+
+    @operation
+    def delete(self, *, timeout: float | None = None) -> Plan[None]:
+        """Erase the session, whoever wrote it last. The next turn starts a new one."""
+        yield from Operations.delete_session.plan(self._client, self.id, timeout=timeout)
+        self.turn_count = self.revision = 0
+        self._unsettled.clear()
+
+    def _read(self, timeout: float | None) -> Plan[SessionState | None]:
+        try:
+            found = yield from Operations.get_session.plan(self._client, self.id, timeout=timeout)
+        except NotFoundError:
+            self.turn_count = self.revision = 0
+            return None
+        self.turn_count, self.revision = found.turn_count, found.revision
+        return found
+
+    def _write(self, content: Hashable, send: Callable[[str], Plan[_Written]], timeout: float | None) -> Plan[_Written]:
+        if self.revision is None:
+            try:
+                yield from self._read(timeout)
+            except FailedPreconditionError as error:
+                # Such a session cannot be read, but an edit can cure it, and the server refuses anything else.
+                if error.reason != "SLOT_REMOVED":
+                    raise
+        return (yield from self._settle(content, send))
+
+    def _settle(self, content: Hashable, send: Callable[[str], Plan[_Written]]) -> Plan[_Written]:
+        # Noted before it is sent, so that a repeat after a cancellation finds it too.
+        request_id = self._unsettled.setdefault(content, new_id())
+        try:
+            written = yield from send(request_id)
+        except AlreadyExistsError:
+            del self._unsettled[content]
+            raise
+        self._unsettled.clear()
+        # A repeat gets its first answer, which may be older than what has been seen since.
+        if written.revision > (self.revision or 0):
+            self.turn_count, self.revision = written.turn_count, written.revision
+        return written
+
+
+class Session(_Handle):
+    """From `Client.session`. Calls from several threads run one at a time."""
+
+    def __init__(self, client: Operations, transport: Transport, session_id: str | None) -> None:
+        super().__init__(client, session_id)
+        self._transport = transport
+        self._lock = threading.Lock()
+
+    def _run(self, plan: Plan[_Result]) -> _Result:
+        with self._lock:
+            return self._transport.run(plan)
+
+
+class AsyncSession(_Handle):
+    """From `AsyncClient.session`. Calls from several tasks run one at a time, in the order they came."""
+
+    def __init__(self, client: Operations, transport: AsyncTransport, session_id: str | None) -> None:
+        super().__init__(client, session_id)
+        self._transport = transport
+        self._lock = asyncio.Lock()
+
+    async def _run(self, plan: Plan[_Result]) -> _Result:
+        async with self._lock:
+            return await self._transport.run(plan)
