@@ -1,0 +1,48 @@
+"""`beliefd chat`: type a conversation and watch it being tracked."""
+
+from typing import Annotated
+
+import typer
+
+from beliefd.cli import connecting
+
+
+def command(
+    session: Annotated[
+        str | None,
+        typer.Option(
+            envvar="BELIEFD_SESSION",
+            help="A session to continue, and to leave on the server.",
+            show_default="a new one, deleted at the end",
+        ),
+    ] = None,
+    rows: Annotated[int, typer.Option(envvar="BELIEFD_ROWS", help="Matching rows to show.", min=1)] = 5,
+    as_json: Annotated[
+        bool, typer.Option("--json", envvar="BELIEFD_JSON", help="Print each answer as JSON.", show_default="off")
+    ] = False,
+    address: connecting.Address = None,
+    model: connecting.Model = None,
+    tables: connecting.Tables = None,
+    token: connecting.Token = None,
+    tls: connecting.UseTls = False,
+    tls_ca: connecting.TlsCa = None,
+    tls_client_cert: connecting.ClientCert = None,
+    tls_client_key: connecting.ClientKey = None,
+) -> None:
+    """Type turns, and see the state, what changed and the matching rows. Begin the agent's lines with `agent:`."""
+    import contextlib
+
+    from beliefd.cli.conversation import Conversation
+    from beliefd.client import Client, ClientError
+
+    named = connecting.client_settings(address, token, tls, tls_ca, tls_client_cert, tls_client_key)
+    with connecting.reach_server(named, model, tables) as settings, Client(**settings) as client:
+        schema = client.get_model().schema
+        handle = client.session(session)
+        try:
+            completed = Conversation(handle, schema, rows, as_json).run()
+        finally:
+            if session is None:
+                with contextlib.suppress(ClientError):  # it expires anyway
+                    handle.delete(timeout=2)
+    raise typer.Exit(0 if completed else 2)

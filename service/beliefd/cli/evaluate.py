@@ -1,0 +1,158 @@
+"""`beliefd evaluate`: accuracy on a corpus or a file of cases, measured through Track."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from beliefd.cli import connecting
+from beliefd.cli.convert import SplitName
+from beliefd.cli.terminal import printable
+from beliefd.errors import BeliefdError
+
+if TYPE_CHECKING:
+    from beliefd.client import Client, Turn
+    from beliefd.evaluation.replay import Script
+
+_ERRORS_FORMAT_VERSION = 1
+_SHARES = {
+    "share": "share passed",
+    "act_f1": "act F1",
+    "exclusion_f1": "exclusion F1",
+    "joint_goal_accuracy": "joint goal accuracy",
+    "slot_accuracy": "slot accuracy",
+    "intent_accuracy": "intent accuracy",
+    "request_f1": "request F1",
+    "calibration_error": "expected calibration error",
+}
+
+
+def _option(name: str, text: str, **settings: Any) -> Any:
+    return typer.Option(f"--{name}", envvar="BELIEFD_" + name.upper().replace("-", "_"), help=text, **settings)
+
+
+def command(
+    corpus: Annotated[Path, typer.Argument(help="Folder or zip of a corpus, or a .jsonl file of cases.")],
+    split: Annotated[SplitName, _option("split", "The corpus's split to replay.")] = SplitName.DEV,
+    limit: Annotated[
+        int | None, _option("limit", "Replay only the first N dialogues or cases.", min=1, show_default="all")
+    ] = None,
+    corrections: Annotated[
+        Path | None, _option("corrections", "Corrected labels; replays only their dialogues.", show_default="none")
+    ] = None,
+    swap_values: Annotated[
+        bool, _option("swap-values", "Replace names, foods and stations with invented ones.", show_default="off")
+    ] = False,
+    seed: Annotated[int, _option("seed", "Seed of the invented values.")] = 0,
+    errors: Annotated[
+        Path | None, _option("errors", "Write the turns that first went wrong, as JSON Lines.", show_default="none")
+    ] = None,
+    predictions: Annotated[
+        Path | None, _option("predictions", "Write states for the public MultiWOZ script.", show_default="none")
+    ] = None,
+    concurrency: Annotated[int, _option("concurrency", "Sessions at once.", min=1, max=256)] = 16,
+    as_json: Annotated[bool, _option("json", "Print JSON, with shares from 0 to 1.", show_default="off")] = False,
+    address: connecting.Address = None,
+    model: connecting.Model = None,
+    tables: connecting.Tables = None,
+    token: connecting.Token = None,
+    tls: connecting.UseTls = False,
+    tls_ca: connecting.TlsCa = None,
+    tls_client_cert: connecting.ClientCert = None,
+    tls_client_key: connecting.ClientKey = None,
+) -> None:
+    """Replay a corpus split, or a file of cases, through Track and print the scores."""
+    import msgspec
+
+    from beliefd.client import Client
+    from beliefd.corpora import read_corpus
+    from beliefd.corpora.predictions import write_predictions
+    from beliefd.corpora.scoring import Scores, apply_corrections
+    from beliefd.evaluation import swapping
+    from beliefd.evaluation.cases import read_cases, score_cases
+    from beliefd.evaluation.corpus import fill_silences, score_corpus, to_script
+    from beliefd.evaluation.replay import Script
+
+    _check_outputs([errors, predictions], [corpus, corrections])
+    named = connecting.client_settings(address, token, tls, tls_ca, tls_client_cert, tls_client_key)
+    server = connecting.reach_server(named, model, tables)
+    summary: msgspec.Struct
+    if corpus.suffix.lower() == ".jsonl":
+        if corrections or swap_values or predictions:
+            raise BeliefdError("--corrections, --swap-values and --predictions are for a corpus, not a file of cases")
+        cases = dict(list(read_cases(corpus).items())[:limit])
+        scripts = [Script(f"{corpus}, line {line}", case.turns) for line, case in cases.items()]
+        with server as settings, Client(**settings) as client:
+            answers = _replay(client, scripts, concurrency)
+        summary, records = score_cases(cases, answers)
+        counts = {}
+    else:
+        dialogues = read_corpus(corpus, split.value)
+        scores = Scores.for_corpus(dialogues)
+        if corrections:
+            dialogues = apply_corrections(dialogues, corrections)
+        dialogues = [fill_silences(dialogue) for dialogue in dialogues[:limit]]
+        with server as settings, Client(**settings) as client:
+            if swap_values:
+                slots = swapping.open_slots(client.get_model().schema)
+                dialogues = [swapping.swap_values(dialogue, slots, seed) for dialogue in dialogues]
+            answers = _replay(client, [to_script(dialogue) for dialogue in dialogues], concurrency)
+        summary, records = score_corpus(dialogues, answers, scores)
+        counts = {"dialogues": len(dialogues)}
+        if predictions:
+            states = ([reply.state for reply in replies] for replies in answers)
+            write_predictions(predictions, dict(zip((each.id for each in dialogues), states, strict=True)))
+
+    report = {"model": answers[0][0].model, **counts, **msgspec.to_builtins(summary)}
+    print(json.dumps(report) if as_json else _format_report(report))
+    if errors:
+        _write_errors(errors, records)
+
+
+def _check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Before the replay, which takes minutes."""
+    taken = [path.resolve() for path in inputs if path]
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise BeliefdError(f"{path} is named twice, and would be overwritten; choose another file")
+        if path.is_dir() or not path.parent.is_dir():
+            raise BeliefdError(f"cannot write {path}: name a file in a folder that exists")
+        taken.append(path.resolve())
+
+
+def _replay(client: "Client", scripts: Sequence["Script"], concurrency: int) -> list[list["Turn"]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from beliefd.evaluation.replay import replay
+
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
+        task = progress.add_task("Tracking", total=sum(len(script.turns) for script in scripts))
+        return replay(client, scripts, concurrency, lambda turns: progress.advance(task, turns))
+
+
+def _write_errors(path: Path, records: Sequence[dict[str, Any]]) -> None:
+    lines = (json.dumps({"format_version": _ERRORS_FORMAT_VERSION, **record}) + "\n" for record in records)
+    try:
+        path.write_text("".join(lines))
+    except OSError as error:
+        raise BeliefdError(f"cannot write {path}: {error.strerror}") from None
+    print(f"Wrote {len(records)} errors to {path}.", file=sys.stderr)
+
+
+def _format_report(report: dict[str, Any]) -> str:
+    lines = []
+    for name, value in report.items():
+        if name == "service_accuracy":
+            lines.append(("accuracy by service", ""))
+            lines += [(f"  {service}", f"{share:.1%}") for service, share in value.items()]
+        elif name == "kinds":
+            lines += [
+                (f"  {kind}", f"{of['share']:<6.1%} {of['passed']} of {of['cases']}") for kind, of in value.items()
+            ]
+        elif value is not None:
+            lines.append((_SHARES[name], f"{value:.1%}") if name in _SHARES else (name, value))
+    return "\n".join(printable(f"{label:27} {value}").rstrip() for label, value in lines)

@@ -1,0 +1,1 @@
+"""Measure a running server's accuracy, through Track, on a corpus or a file of cases."""

@@ -1,0 +1,119 @@
+"""Cases: short dialogues in JSON Lines, each with what must hold after its last turn."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from beliefd.client import Turn
+from beliefd.corpora.scoring import MULTIWOZ_SERVICES, scoring_key, wrong_slots
+from beliefd.dialogue.schema import service_of
+from beliefd.dialogue.state import Act
+from beliefd.errors import BeliefdError
+
+# "A hotel" may name the type or only the service, so this slot counts only in the cases that list it.
+_OPTIONAL_SLOTS = ("hotel-type",)
+
+
+class Case(msgspec.Struct, frozen=True):
+    """A label that is None is not checked."""
+
+    turns: Annotated[list[tuple[str, str]], msgspec.Meta(min_length=1)]  # what the agent said, then the user
+    kind: str = "other"
+    state: dict[str, str] | None = None  # the whole state; `a|b` accepts either
+    intents: set[str] | None = None
+    requested: set[str] | None = None
+    acts: set[Act] | None = None
+    excluded: dict[str, list[str]] | None = None  # what the last turn rules out
+
+
+class Tally(msgspec.Struct, frozen=True):
+    cases: int
+    passed: int
+    share: float
+
+
+class CaseSummary(Tally, frozen=True):
+    kinds: dict[str, Tally]
+    act_f1: float | None
+    exclusion_f1: float | None
+
+
+def read_cases(path: Path) -> dict[int, Case]:
+    """By line number."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except OSError as error:
+        raise BeliefdError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BeliefdError(f"{path} is not UTF-8 text") from None
+    cases = {}
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            case = cases[number] = msgspec.json.decode(line, type=Case)
+        except msgspec.DecodeError as error:
+            raise BeliefdError(f"{path}, line {number}, is not a case: {error}") from None
+        if all(label is None for label in (case.state, case.intents, case.requested, case.acts, case.excluded)):
+            raise BeliefdError(f"{path}, line {number}, has none of state, intents, requested, acts and excluded")
+    if not cases:
+        raise BeliefdError(f"{path} has no cases")
+    return cases
+
+
+def score_cases(
+    cases: Mapping[int, Case], answers: Sequence[Sequence[Turn]]
+) -> tuple[CaseSummary, list[dict[str, Any]]]:
+    """The summary, and a record of each case that failed."""
+    errors = []
+    matched: Counter[str] = Counter()
+    listed: Counter[str] = Counter()
+    for (line, case), replies in zip(cases.items(), answers, strict=True):
+        wrong = _wrong_values(case.state, replies[-1].state) if case.state is not None else {}
+        for label, (expected, got) in _labelled_sets(case, replies).items():
+            matched[label] += 2 * len(expected & got)
+            listed[label] += len(expected) + len(got)
+            if expected != got:
+                wrong[label] = {"expected": sorted(expected), "got": sorted(got)}
+        if wrong:
+            errors.append({"line": line, "kind": case.kind, "turns": case.turns, "wrong": wrong})
+
+    failed = Counter(error["kind"] for error in errors)
+    kinds = {
+        kind: Tally(count, count - failed[kind], (count - failed[kind]) / count)
+        for kind, count in Counter(case.kind for case in cases.values()).items()
+    }
+    act_f1, exclusion_f1 = (matched[label] / listed[label] if listed[label] else None for label in ("acts", "excluded"))
+    passed = len(cases) - len(errors)
+    return CaseSummary(len(cases), passed, passed / len(cases), kinds, act_f1, exclusion_f1), errors
+
+
+def _wrong_values(expected: Mapping[str, str], got: Mapping[str, str]) -> dict[str, Any]:
+    gold = {slot: value.split("|") for slot, value in expected.items()}
+    return {
+        slot: {"expected": gold.get(slot, []), "got": got.get(slot)}
+        for slot in wrong_slots(got, gold, {*MULTIWOZ_SERVICES, *map(service_of, gold)})
+        if slot in gold or slot not in _OPTIONAL_SLOTS
+    }
+
+
+def _labelled_sets(case: Case, replies: Sequence[Turn]) -> dict[str, tuple[set[str], set[str]]]:
+    last = replies[-1]
+    earlier = replies[-2].excluded if len(replies) > 1 else {}
+    pairs = {
+        "intents": (case.intents, last.intents.values()),
+        "requested": (case.requested, last.requested),
+        "acts": (case.acts, last.acts),
+        "excluded": (
+            None if case.excluded is None else _exclusions(case.excluded),
+            _exclusions(last.excluded) - _exclusions(earlier),
+        ),
+    }
+    return {label: (set(expected), set(got)) for label, (expected, got) in pairs.items() if expected is not None}
+
+
+def _exclusions(by_slot: Mapping[str, Sequence[str]]) -> set[str]:
+    return {f"{slot}={scoring_key(value)}" for slot, values in by_slot.items() for value in values}
