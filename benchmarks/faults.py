@@ -1,0 +1,211 @@
+"""Kill servers while retrying clients send turns, and check that no turn is lost or doubled.
+
+python benchmarks/faults.py            one server on SQLite
+python benchmarks/faults.py --redis    two replicas on Redis, which is killed too
+"""
+
+import asyncio
+import contextlib
+import datetime
+import itertools
+import json
+import logging
+import random
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Protocol
+
+import typer
+
+from beliefd.bench.dialogues import DIALOGUES
+from beliefd.client import AsyncClient, Client, ClientError, SessionState, Turn
+from beliefd.client.local_server import LocalServer
+from beliefd.errors import BeliefdError
+
+PATIENCE = 120.0  # seconds that one call may spend on retries
+CLOCK = datetime.datetime(2026, 3, 2, 12, tzinfo=datetime.UTC)  # so that "tomorrow" is one day throughout
+
+
+class Victim(Protocol):
+    def start(self) -> None: ...
+    def kill(self) -> None: ...
+
+
+class Redis:
+    """It syncs every write before acknowledging it; with less, Redis itself may lose the latest ones."""
+
+    def __init__(self, folder: str) -> None:
+        program = shutil.which("redis-server") or shutil.which("valkey-server")
+        if program is None:
+            raise BeliefdError("--redis needs redis-server or valkey-server")
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        self.url = f"redis://127.0.0.1:{port}/0"
+        self._command = [program, "--bind", "127.0.0.1", "--port", str(port), "--dir", folder, "--save", ""]
+        self._command += ["--appendonly", "yes", "--appendfsync", "always"]
+
+    def start(self) -> None:
+        self._process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+
+def outcome(answer: Turn | SessionState) -> tuple[Any, ...]:
+    origins = {slot: (belief.turn_index, belief.source, belief.date) for slot, belief in answer.beliefs.items()}
+    return answer.turn_count, answer.revision, answer.state, answer.intents, answer.excluded, origins
+
+
+def replay_quietly() -> list[list[Turn]]:
+    """The answers to every dialogue, one turn at a time, from a server that is left alone."""
+    with LocalServer() as server, Client(server.address) as client:
+        sessions = [client.session() for _ in DIALOGUES]
+        return [
+            [session.track(user, system, reference_time=CLOCK) for system, user in dialogue]
+            for session, dialogue in zip(sessions, DIALOGUES, strict=True)
+        ]
+
+
+def conversations(turns: int) -> Iterator[tuple[int, int]]:
+    """Which dialogue each session follows, and for how many turns."""
+    for index in itertools.cycle(range(len(DIALOGUES))):
+        yield index, min(turns, len(DIALOGUES[index]))
+        if (turns := turns - len(DIALOGUES[index])) <= 0:
+            return
+
+
+@dataclass
+class Run:
+    client: AsyncClient
+    quiet: list[list[Turn]]
+    turns: int
+    acknowledged: int = 0
+    faults: list[str] = field(default_factory=list)
+    finished: dict[str, Turn] = field(default_factory=dict)  # by session, the quiet answer to its last turn
+    # Turns are let through a share at a time, or one replica would finish them all while the other restarts.
+    permits: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(0))
+    settled: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(0))
+
+    async def converse(self, pending: Iterator[tuple[int, int]]) -> None:
+        for index, length in pending:
+            session = self.client.session()
+            for (system, user), expected in zip(DIALOGUES[index][:length], self.quiet[index], strict=False):
+                await self.permits.acquire()
+                place = f"session {session.id}, turn {expected.turn_index}"
+                try:
+                    answer = await session.track(user, system, reference_time=CLOCK)
+                except ClientError as error:
+                    self.faults.append(f"{place}: {error}")
+                else:
+                    self.acknowledged += 1
+                    self._compare(place, answer, expected)
+                self.finished[session.id] = expected
+                self.settled.release()
+
+    async def strike(self, strikes: Sequence[Sequence[Victim]], chance: random.Random) -> None:
+        """Each strike falls at a random point of its share of the turns, while others are in flight."""
+        share = self.turns // (len(strikes) + 1)
+        seen = 0
+        for number, victims in enumerate(strikes):
+            self._permit(share)
+            target = number * share + chance.randint(share // 4, share // 2)
+            for _ in range(target - seen):
+                await self.settled.acquire()
+            seen = target
+            await asyncio.sleep(chance.uniform(0, 0.01))
+            for victim in victims:
+                victim.kill()
+            for victim in victims:
+                await asyncio.to_thread(victim.start)
+            print(f"strike {number + 1} of {len(strikes)}: {self.acknowledged} turns acknowledged", file=sys.stderr)
+        self._permit(self.turns - share * len(strikes))
+
+    async def audit(self) -> None:
+        for session_id, expected in self.finished.items():
+            try:
+                self._compare(f"session {session_id}, as stored", await self.client.get_session(session_id), expected)
+            except ClientError as error:
+                self.faults.append(f"session {session_id}, as stored: {error}")
+
+    def _permit(self, turns: int) -> None:
+        for _ in range(turns):
+            self.permits.release()
+
+    def _compare(self, place: str, answer: Turn | SessionState, expected: Turn) -> None:
+        if outcome(answer) != outcome(expected):
+            self.faults.append(f"{place}: {outcome(answer)}, where the quiet replay has {outcome(expected)}")
+
+
+class RetryCounter(logging.Handler):
+    retries = 0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.retries += 1
+
+
+async def run_under_fire(
+    addresses: list[str], strikes: Sequence[Sequence[Victim]], turns: int, clients: int, seed: int
+) -> Run:
+    quiet = await asyncio.to_thread(replay_quietly)
+    async with AsyncClient(addresses, timeout=PATIENCE) as client:
+        run = Run(client, quiet, turns)
+        pending = conversations(turns)
+        await asyncio.gather(run.strike(strikes, random.Random(seed)), *(run.converse(pending) for _ in range(clients)))
+        await run.audit()
+    return run
+
+
+def main(
+    turns: Annotated[int, typer.Option(min=1)] = 10_000,
+    kills: Annotated[int, typer.Option(min=0, help="How many times a server gets SIGKILL.")] = 20,
+    clients: Annotated[int, typer.Option(min=1, help="Conversations at once.")] = 32,
+    redis: Annotated[bool, typer.Option("--redis", help="Use two replicas, and kill Redis too.")] = False,
+    seed: int = 0,
+) -> None:
+    """Prints a JSON summary. The exit status is 1 if any turn was lost, doubled or answered differently."""
+    counter = RetryCounter()
+    logging.getLogger("beliefd.client").addHandler(counter)
+    logging.getLogger("beliefd.client").setLevel(logging.INFO)
+    started = time.monotonic()
+    with contextlib.ExitStack() as stack:
+        flags = ["--session-ttl", "86400"]
+        stores = []
+        if redis:
+            stores.append(store := Redis(stack.enter_context(tempfile.TemporaryDirectory())))
+            store.start()
+            stack.callback(store.kill)
+            flags += ["--store", store.url, "--threads", "1"]
+        servers = [stack.enter_context(LocalServer(*flags)) for _ in range(2 if redis else 1)]
+        # Redis goes down under each replica in turn, while the other keeps its connections.
+        strikes: list[list[Victim]] = [
+            [*(stores if number % 8 in (0, 5) else ()), servers[number % len(servers)]] for number in range(kills)
+        ]
+        run = asyncio.run(run_under_fire([server.address for server in servers], strikes, turns, clients, seed))
+
+    for fault in run.faults[:20]:
+        print(fault, file=sys.stderr)
+    summary = {
+        "store": "redis" if redis else "sqlite",
+        "replicas": len(servers),
+        "turns": turns,
+        "acknowledged": run.acknowledged,
+        "sessions": len(run.finished),
+        "server_kills": kills,
+        "redis_kills": sum(len(victims) - 1 for victims in strikes),
+        "retries": counter.retries,
+        "faults": len(run.faults),
+        "seconds": round(time.monotonic() - started, 1),
+    }
+    print(json.dumps(summary))
+    raise typer.Exit(1 if run.faults else 0)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,1 @@
+"""What benchmarks share: dialogues to send, and measures of a server process."""

@@ -1,0 +1,71 @@
+import contextlib
+import json
+
+import pytest
+
+from beliefd.client import Client
+from tests.end_to_end.commands import beliefd
+from tests.support.redis import free_port
+from tests.support.server import ServerProcess
+
+
+def test_chat_starts_its_own_server_and_shows_hostile_text_as_text(tmp_path):
+    (tables := tmp_path / "tables").mkdir()
+    (scratch := tmp_path / "scratch").mkdir()
+    row = {"name": "[bold]Inn[/red] :smile:", "area": "north", "note\x1b[2J": "\x1b]0;title\x07\x9b"}
+    (tables / "hotel.json").write_text(json.dumps([row]))
+    lines = "agent: Hello \x1b[31m\n\nI am looking for a place to stay in the north\n[/blink] \x1b[0m\n/quit\nunread"
+    # The settings of a deployment must not reach the server that it starts.
+    env = {"TMPDIR": str(scratch), "BELIEFD_TOKEN": "secret", "BELIEFD_STORE": f"sqlite:///{tmp_path}/real.db"}
+    shown = beliefd("chat", "--tables", tables, input=lines, env=env).stdout
+    for text in ("+ hotel-area", "hotel: 1 row", "[bold]Inn[/red] :smile:", r"\x1b]0;title\x07", r"[/blink] \x1b[0m"):
+        assert text in shown
+    assert shown.replace("\n", "").isprintable()
+    assert "unread" not in shown
+    assert not list(scratch.iterdir())
+    assert not (tmp_path / "real.db").exists()
+
+
+def test_chat_edits_and_undoes_and_passes_over_bad_lines(server):
+    lines = [
+        "/undo",
+        "hello",
+        "/set train-leaveat 7:30 pm",
+        "x" * 5000,
+        "thanks",
+        "/undo",
+        "/clear train-leaveat",
+        "/x",
+    ]
+    done = beliefd("chat", "--address", server.address, "--session", "kept", "--json", input="\n".join(lines), status=2)
+    answers = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [answer["state"].get("train-leaveat") for answer in answers] == [None, "19:30", "19:30", "19:30", None]
+    for line, cause in zip(done.stderr.splitlines(), ["no turn to undo", "5000 characters", "/help"], strict=True):
+        assert cause in line
+    with Client(server.address) as client:
+        assert client.get_session("kept").turn_count == 1
+
+
+@pytest.mark.parametrize("flag", ["--tables", "--model"])
+def test_chat_passes_on_why_its_server_could_not_start(tmp_path, flag):
+    (message,) = [
+        line
+        for line in beliefd("chat", flag, tmp_path / "absent", input="", status=2).stderr.splitlines()
+        if "sample tables" not in line
+    ]
+    assert "absent" in message
+
+
+def test_health_is_the_exit_status(server):
+    assert beliefd("health", env={"BELIEFD_GRPC_PORT": str(server.port)}).stdout == "SERVING\n"
+    nobody = f"127.0.0.1:{free_port()}"
+    assert nobody in beliefd("health", "--address", nobody, status=1).stderr
+    assert nobody in beliefd("chat", "--address", nobody, input="", status=2).stderr
+
+
+def test_a_server_without_its_store_is_alive_but_not_ready(tmp_path):
+    server = ServerProcess(tmp_path, "--store", f"redis://127.0.0.1:{free_port()}/0")
+    with contextlib.closing(server):
+        server.start(ready=False)
+        assert beliefd("health", "--address", server.address, status=1).stdout == "NOT_SERVING\n"
+        assert beliefd("health", "--address", server.address, "--liveness").stdout == "SERVING\n"
