@@ -7,7 +7,10 @@ import msgspec
 import pytest
 from hypothesis import settings
 
+from beliefd.corpora import read_corpus
+from beliefd.dialogue.lexicon import Lexicon
 from beliefd.dialogue.schema import Schema
+from beliefd.tables import load_tables
 
 ROOT = Path(__file__).parent.parent
 
@@ -31,3 +34,13 @@ def shared():
 @pytest.fixture(scope="session")
 def schema():
     return msgspec.json.decode((ROOT / "exporter/beliefd_exporter/data/multiwoz_schema.json").read_bytes(), type=Schema)
+
+
+@pytest.fixture(scope="session")
+def cambridge_lexicon(shared, schema):
+    return Lexicon(schema, load_tables(shared / "tables/cambridge", schema).values_by_slot())
+
+
+@pytest.fixture(scope="session")
+def dev_dialogues(shared):
+    return read_corpus(shared / "corpora/multiwoz-2.2.zip", "dev")

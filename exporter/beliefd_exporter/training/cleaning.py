@@ -10,9 +10,8 @@ from collections.abc import Container
 import msgspec
 
 from beliefd.corpora import Dialogue
-from beliefd.corpora.dialogue import service_of
 from beliefd.dialogue.lexicon import Lexicon
-from beliefd.dialogue.schema import DONTCARE, Comparison, Slot, ValueType
+from beliefd.dialogue.schema import DONTCARE, Comparison, Slot, ValueType, service_of
 from beliefd_exporter.training.cues import Cues
 from beliefd_exporter.training.evidence import Evidence, cached_key, full_values
 from beliefd_exporter.training.focus import focus_of_turns

@@ -6,8 +6,7 @@ MultiWOZ 2.1 has no intents, and 2.2's often name a service turns before the use
 from collections.abc import Collection, Iterable, Sequence
 
 from beliefd.corpora import Turn
-from beliefd.corpora.dialogue import service_of
-from beliefd.dialogue.schema import Comparison, Schema
+from beliefd.dialogue.schema import Comparison, Schema, service_of
 from beliefd_exporter.training.cues import Cues
 
 

@@ -13,7 +13,7 @@ from beliefd.cli.exporter_extra import needs_export_extra
 def _report(scores: dict[str, Any], precision: str) -> str:
     agreement = scores["agreement"]
     lines = [
-        f"PyTorch and ONNX Runtime give the same answer on {agreement['same_answer']:.2%} of {agreement['turns']} turns.",
+        f"PyTorch and ONNX Runtime agree on {agreement['same_answer']:.2%} of {agreement['turns']} turns.",
         f"{'dev':22}{'PyTorch':>9}{precision:>9}",
     ]
     for name, before in scores["before_export"].items():

@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from beliefd.corpora.dialogue import SPLITS, Dialogue, Split, Turn, service_of
+from beliefd.corpora.dialogue import SPLITS, Dialogue, Split, Turn
 from beliefd.corpora.files import CorpusError, open_files
 from beliefd.corpora.reading import read_split
 from beliefd.corpora.services import ServiceEntry, describe_services, labelled_slots
-from beliefd.dialogue.schema import NO_INTENT
+from beliefd.dialogue.schema import NO_INTENT, service_of
 
 DIALOGUES_PER_FILE = 512  # as in MultiWOZ 2.2
 

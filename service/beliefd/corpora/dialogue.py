@@ -35,7 +35,3 @@ class Dialogue(msgspec.Struct, frozen=True):
     id: str
     turns: tuple[Turn, ...]
     closing: str = ""  # the agent's reply to the last turn
-
-
-def service_of(slot: str) -> str:
-    return slot.partition("-")[0]

@@ -8,8 +8,8 @@ from typing import Self
 import msgspec
 
 from beliefd.corpora.corrections import apply_corrections
-from beliefd.corpora.dialogue import Dialogue, Turn, service_of
-from beliefd.dialogue.schema import NO_INTENT
+from beliefd.corpora.dialogue import Dialogue, Turn
+from beliefd.dialogue.schema import NO_INTENT, service_of
 
 __all__ = [
     "MULTIWOZ_SERVICES",

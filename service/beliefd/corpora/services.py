@@ -6,9 +6,10 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import replace
 
-from beliefd.corpora.dialogue import Dialogue, Turn, service_of
+from beliefd.corpora.dialogue import Dialogue, Turn
 from beliefd.corpora.files import CorpusFiles
 from beliefd.corpora.layouts.frames import full_slot_name, service_name
+from beliefd.dialogue.schema import service_of
 
 
 class SlotEntry(msgspec.Struct):

@@ -6,20 +6,22 @@ from collections.abc import Iterator
 
 from dateutil import parser, relativedelta
 
-from beliefd.dialogue.numbers import FLAGS, NUMBER, number_value
+from beliefd.dialogue.numbers import FLAGS, NUMBER, SMALL_NUMBER_WORDS, number_value
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-WEEKDAY_SPELLINGS = {
-    spelling: day
-    for day in WEEKDAYS
-    for spelling in (day, day[:3], *{"tue": ["tues"], "wed": ["weds"]}.get(day[:3], ()))
-} | {"thur": "thursday", "thurs": "thursday"}
+WEEKDAY_SPELLINGS = {spelling: day for day in WEEKDAYS for spelling in (day, day[:3])}
+WEEKDAY_SPELLINGS |= {"tues": "tuesday", "weds": "wednesday", "thur": "thursday", "thurs": "thursday"}
 
 _WEEKDAY = "|".join(sorted(WEEKDAY_SPELLINGS, key=len, reverse=True))
 _MONTH = r"""(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?
     |oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"""
-_ORDINAL_WORDS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth", "eleventh", "twelfth", "thirteenth", "fourteenth", "fifteenth", "sixteenth", "seventeenth", "eighteenth", "nineteenth", "twentieth"]
-_ORDINALS = {word: n for n, word in enumerate(_ORDINAL_WORDS, 1)} | {"thirtieth": 30}
+_ORDINALS = {
+    word: number
+    for number, word in enumerate(
+        ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth", "eleventh"], 1
+    )
+} | {"twelfth": 12, "twentieth": 20, "thirtieth": 30}
+_ORDINALS |= {f"{SMALL_NUMBER_WORDS[number]}th": number for number in range(13, 20)}
 _SPOKEN_DAY = re.compile(rf"(?:(twenty|thirty)[\s-])?({'|'.join(_ORDINALS)})", FLAGS)
 _DAY = rf"(?:\d\d?(?:st|nd|rd|th)?(?![:.]\d)|(?:(?:twenty|thirty)[\s-])?(?:{'|'.join(_ORDINALS)}))"
 _DATE = re.compile(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from beliefd.dialogue.schema import NO_INTENT, Schema
+from beliefd.dialogue.schema import NO_INTENT, Schema, service_of
 from beliefd.dialogue.state import DialogueState
 
 
@@ -30,10 +30,6 @@ class Change(msgspec.Struct, frozen=True):
     slot: str
     previous_value: str | None  # None: the slot was empty
     value: str | None  # None: the slot was cleared
-
-
-def service_of(slot: str) -> str:
-    return slot.partition("-")[0]
 
 
 def build_frames(

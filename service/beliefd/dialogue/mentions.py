@@ -7,7 +7,7 @@ import msgspec
 
 from beliefd.dialogue.dates import find_dates, weekday_of
 from beliefd.dialogue.lexicon import Lexicon
-from beliefd.dialogue.numbers import COUNT, number_value
+from beliefd.dialogue.numbers import find_counts
 from beliefd.dialogue.schema import ValueType
 from beliefd.dialogue.shifts import find_shifts
 from beliefd.dialogue.spelling import WORD, fold, standard_word
@@ -45,9 +45,8 @@ def _listed_values(text: str, lexicon: Lexicon, common_words: Container[str]) ->
 
 
 def _numbers_and_times(text: str, lexicon: Lexicon) -> Iterator[Mention]:
-    for match in COUNT.finditer(text):
-        number = str(number_value(match[0]))
-        yield Mention(*match.span(), {slot.name: number for slot in lexicon.slots_by_type[ValueType.NUMBER]})
+    for start, end, count in find_counts(text):
+        yield Mention(start, end, {slot.name: str(count) for slot in lexicon.slots_by_type[ValueType.NUMBER]})
     for time in find_times(text):
         readings = {slot.name: time.readings(slot.afternoon_until) for slot in lexicon.slots_by_type[ValueType.TIME]}
         likeliest = {slot: both[0] for slot, both in readings.items()}

@@ -9,6 +9,10 @@ DONTCARE = "dontcare"
 NO_INTENT = "NONE"
 
 
+def service_of(slot: str) -> str:
+    return slot.partition("-")[0]
+
+
 class ValueType(StrEnum):
     TEXT = "text"
     NAME = "name"  # text that names one place or thing, which the agent can offer
@@ -42,7 +46,7 @@ class Slot(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
 
     @property
     def service(self) -> str:
-        return self.name.partition("-")[0]
+        return service_of(self.name)
 
     @property
     def short_name(self) -> str:

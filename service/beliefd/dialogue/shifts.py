@@ -20,7 +20,8 @@ _SHIFT = re.compile(
         (?P<way>earlier|later|sooner|before|after(?!\stom))
       | (?P<way_first>earlier|later|back|forward) \s (?:by\s)? (?P<amount_last>{_AMOUNT}) \s (?P<unit_last>{_UNIT})s?
       | (?P<adjacent>next|following|previous) \s (?:day|night|morning|evening)
-      | (?P<count>an|{NUMBER}) \s (?:(?:night|person|people|ticket)s?\s)? (?P<count_way>more|extra|additional|fewer|less)
+      | (?P<count>an|{NUMBER}) \s (?:(?:night|person|people|ticket)s?\s)?
+        (?P<count_way>more|extra|additional|fewer|less)
     )\b""",
     FLAGS,
 )

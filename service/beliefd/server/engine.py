@@ -6,8 +6,9 @@ from typing import TypeVar
 
 import msgspec
 
-from beliefd.dialogue.frames import SlotSpan, affected_services, find_changes, service_of
+from beliefd.dialogue.frames import affected_services, find_changes
 from beliefd.dialogue.lexicon import Lexicon
+from beliefd.dialogue.schema import service_of
 from beliefd.dialogue.state import DialogueState
 from beliefd.errors import BeliefdError
 from beliefd.server.admission import Admission
@@ -201,7 +202,7 @@ class Engine:
             services=affected_services(self.schema, before, outcome.state, changes, outcome.requested),
             changes=changes,
             requested=outcome.requested,
-            spans=tuple(SlotSpan(*msgspec.structs.astuple(span)) for span in outcome.spans),
+            spans=outcome.spans,
             acts=outcome.acts,
             truncated=outcome.truncated,
         )

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import msgspec
 
+from beliefd.dialogue.frames import SlotSpan
 from beliefd.dialogue.lexicon import Lexicon
 from beliefd.dialogue.schema import Schema
 from beliefd.dialogue.state import Act, DialogueState
@@ -17,16 +18,6 @@ class TurnInput(msgspec.Struct, frozen=True):
     user: str
     today: datetime.date  # on the user's clock
     lexicon: Lexicon  # the values of the tables in use
-
-
-class SlotSpan(msgspec.Struct, frozen=True):
-    """Where this turn's value came from: code points of the user's text, or another slot."""
-
-    slot: str
-    value: str  # the user's own words, or the copied value
-    start: int | None = None
-    exclusive_end: int | None = None
-    copy_from: str | None = None
 
 
 class TurnOutcome(msgspec.Struct, frozen=True):

@@ -6,9 +6,10 @@ from typing import Any
 
 import msgspec
 
-from beliefd.corpora.dialogue import Dialogue, Split, Turn, service_of
+from beliefd.corpora.dialogue import Dialogue, Split, Turn
 from beliefd.corpora.files import CorpusFiles
 from beliefd.corpora.layouts.labels import acceptable_values
+from beliefd.dialogue.schema import service_of
 
 MARKERS = ("data.json",)
 

@@ -5,9 +5,9 @@ import datetime
 import msgspec
 import numpy as np
 
+from beliefd.dialogue.frames import SlotSpan
 from beliefd.dialogue.mentions import Mention
 from beliefd.dialogue.state import Source
-from beliefd.tracker.interface import SlotSpan
 from beliefd.tracker.matcher.features import Floats
 from beliefd.tracker.matcher.layout import FIRST_KNOWN, FIRST_OFFER, KEEP, MAX_SPAN_TOKENS, Layout
 from beliefd.tracker.matcher.reading import Reading, Side, value_of_choice

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
+from beliefd.dialogue.frames import SlotSpan
 from beliefd.dialogue.schema import DONTCARE
 from beliefd.dialogue.state import Alternative, Belief
-from beliefd.tracker.interface import SlotSpan, TurnOutcome
+from beliefd.tracker.interface import TurnOutcome
 from beliefd.tracker.matcher.candidates import Candidate, candidate, ranked_values
 from beliefd.tracker.matcher.layout import KEEP, Layout
 from beliefd.tracker.matcher.memory import activity_after, offers_after

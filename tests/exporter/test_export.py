@@ -1,0 +1,92 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from beliefd.bundled import DEFAULT_MODEL
+from beliefd.tracker.bundle import read_manifest
+from beliefd.tracker.loading import load_tracker
+from beliefd.tracker.runtime import Runtime
+from beliefd_exporter.checkpoint import CheckpointError
+from beliefd_exporter.export import bundle as bundles
+from beliefd_exporter.export.agreement import compare
+from beliefd_exporter.export.bundle import ExportError, export, write_bundle
+from beliefd_exporter.export.weights import stored_weights
+from beliefd_exporter.loading import load_model
+from beliefd_exporter.replay import replay
+
+
+@pytest.mark.parametrize(("precision", "gap"), [("fp32", 1e-3), ("fp16", 1e-2)])
+def test_the_shipped_bundle_loads_back_and_exports_at_full_width(shared, small_corpus, tmp_path, precision, gap):
+    flags = ["--out", tmp_path / "out", "--corpus", small_corpus, "--tables", shared / "tables/cambridge", "--limit", "6"]
+    command = [sys.executable, "-m", "beliefd", "export", DEFAULT_MODEL, *flags, "--precision", precision, "--json"]
+    agreement = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["agreement"]
+    assert agreement["turns"] > 30
+    assert agreement["same_answer"] == 1
+    assert agreement["mean_probability_gap"] < gap
+    assert load_tracker(tmp_path / "out").info.precision == precision
+    assert load_model(tmp_path / "out").provenance == read_manifest(DEFAULT_MODEL).provenance
+
+
+def test_loading_back_loses_nothing(shipped, tmp_path):
+    write_bundle(shipped, tmp_path, "again", "int8")
+    first, second = (stored_weights(checkpoint.model, "int8") for checkpoint in (shipped, load_model(tmp_path)))
+    for name, array in first.items():
+        np.testing.assert_allclose(second[name], array, rtol=1e-6, err_msg=name)
+
+
+@pytest.mark.parametrize("graph", ["cpu.onnx", "cuda.onnx"])
+def test_both_shipped_graphs_agree_with_pytorch(shipped, dev_dialogues, cambridge_lexicon, graph):
+    reference = replay(shipped.tracker(), dev_dialogues[:16], cambridge_lexicon)
+    exported = shipped.tracker()
+    exported.score = Runtime(DEFAULT_MODEL / graph, "cpu").run
+    assert compare(exported, dev_dialogues[:16], reference, cambridge_lexicon).same_answer >= 0.97
+
+
+def test_a_graph_that_disagrees_leaves_the_old_bundle(shipped, dev_dialogues, cambridge_lexicon, tmp_path, monkeypatch):
+    def with_a_fault(model, precision):
+        weights = stored_weights(model, precision)
+        return weights | {"role_embeddings": weights["role_embeddings"][::-1]}
+
+    (out := tmp_path / "out").mkdir()
+    old = write_bundle(shipped, out, "old", "int8")
+    monkeypatch.setattr(bundles, "stored_weights", with_a_fault)
+    with pytest.raises(ExportError, match=r"agrees with PyTorch on \d+\.\d% of \d+ turns.*nothing was written"):
+        export(shipped, out, "new", "int8", dev_dialogues[:4], cambridge_lexicon)
+    assert list(tmp_path.iterdir()) == [out]
+    assert (read_manifest(out).name, read_manifest(out).digests) == ("old", old.digests)
+
+
+def test_a_folder_with_other_files_is_never_replaced(shipped, dev_dialogues, cambridge_lexicon, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(ExportError, match=r"holds notes\.txt"):
+        export(shipped, tmp_path, "new", "int8", dev_dialogues[:4], cambridge_lexicon)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+class Payload:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+def test_a_checkpoint_that_carries_code_is_refused_unrun(tmp_path):
+    torch.save({"format_version": 1, "weights": Payload(tmp_path / "ran")}, tmp_path / "checkpoint.pt")
+    with pytest.raises(CheckpointError):
+        load_model(tmp_path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_truncated_or_missing_checkpoint_is_named(shipped, tmp_path):
+    path = tmp_path / "checkpoint.pt"
+    with pytest.raises(CheckpointError, match="No such file"):
+        load_model(path)
+    shipped.save(path)
+    path.write_bytes(path.read_bytes()[:1_000_000])
+    with pytest.raises(CheckpointError, match="damaged"):
+        load_model(path)

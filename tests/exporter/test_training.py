@@ -1,0 +1,90 @@
+import subprocess
+import sys
+
+import pytest
+import torch
+from safetensors.torch import save_file
+from transformers import BertConfig, BertModel
+
+from beliefd.bundled import DEFAULT_MODEL
+from beliefd.corpora import read_corpus
+from beliefd.errors import BeliefdError
+from beliefd_exporter.loading import load_model
+from beliefd_exporter.replay import replay, score
+from beliefd_exporter.training.recipe import Recipe
+from beliefd_exporter.training.run import train
+from tests.support.server import wait_until
+
+QUICK = {"batch_turns": 8, "warm_up_steps": 5, "invented_towns": 2, "dev_dialogues": 2}
+
+
+@pytest.fixture(scope="module")
+def tiny_encoder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("encoder")
+    torch.manual_seed(0)
+    bert = BertModel(BertConfig(hidden_size=32, num_hidden_layers=1, num_attention_heads=2, intermediate_size=64))
+    bert.config.save_pretrained(folder)
+    save_file(bert.state_dict(), folder / "model.safetensors")
+    (folder / "tokenizer.json").write_bytes((DEFAULT_MODEL / "tokenizer.json").read_bytes())
+    return str(folder)
+
+
+@pytest.fixture
+def tables(shared):
+    return shared / "tables/cambridge"
+
+
+def test_a_killed_run_resumes_to_the_same_weights(small_corpus, tables, tiny_encoder, tmp_path):
+    def command(out, save_every):
+        settings = [f"--set={name}={value}" for name, value in QUICK.items()]
+        flags = ["--corpus", small_corpus, "--tables", tables, "--encoder", tiny_encoder, "--epochs", "6", *settings]
+        return [sys.executable, "-m", "beliefd", "train", *flags, "--device=cpu", "--out", out, "--save-every", save_every]
+
+    subprocess.run(command(tmp_path / "whole", "600"), check=True, capture_output=True)
+    with subprocess.Popen(command(tmp_path / "killed", "0"), stderr=subprocess.DEVNULL) as process:
+        wait_until((tmp_path / "killed/checkpoint.pt").exists, "the first save")
+        process.kill()
+    stopped_at = load_model(tmp_path / "killed").progress["step"]
+    resumed = subprocess.run(command(tmp_path / "killed", "600"), check=True, capture_output=True, text=True)
+
+    whole, killed = load_model(tmp_path / "whole"), load_model(tmp_path / "killed")
+    assert 0 < stopped_at < whole.progress["step"]
+    assert f"resuming from step {stopped_at}" in resumed.stderr
+    assert " left; " in resumed.stderr
+    torch.testing.assert_close(killed.model.state_dict(), whole.model.state_dict(), rtol=0, atol=0)
+
+
+def test_training_learns_its_dialogues(small_corpus, tables, tiny_encoder, cambridge_lexicon, tmp_path):
+    recipe = Recipe(tiny_encoder, epochs=60, encoder_rate=2e-3, decoder_rate=2e-3, generated_share=0, swapped_share=0, **QUICK)
+    checkpoint = load_model(train(recipe, [small_corpus], tables, tmp_path))
+    dialogues = read_corpus(small_corpus, "train")
+    assert score(dialogues, replay(checkpoint.tracker(), dialogues, cambridge_lexicon)).joint_goal_accuracy > 0.35
+
+
+def test_the_shipped_bundle_trains_further(shipped, small_corpus, tables, cambridge_lexicon, tmp_path):
+    before = shipped.model.encoder.layers[0].expand.weight.clone()
+    recipe = Recipe(epochs=0.5, encoder_rate=1e-5, decoder_rate=1e-5, **QUICK)
+    further = load_model(train(recipe, [small_corpus], tables, tmp_path, start=shipped))
+    assert 0 < (further.model.encoder.layers[0].expand.weight - before).abs().max() < 1e-3
+    assert further.provenance["started_from"] == load_model(DEFAULT_MODEL).provenance
+    dialogues = read_corpus(small_corpus, "dev")
+    assert score(dialogues, replay(further.tracker(), dialogues, cambridge_lexicon)).slot_accuracy > 0.95
+
+
+def test_another_runs_folder_is_not_overwritten(small_corpus, tables, tiny_encoder, tmp_path):
+    saved = train(Recipe(tiny_encoder, epochs=0.2, **QUICK), [small_corpus], tables, tmp_path).read_bytes()
+    with pytest.raises(BeliefdError, match="holds a run with other settings"):
+        train(Recipe(tiny_encoder, epochs=0.2, seed=1, **QUICK), [small_corpus], tables, tmp_path)
+    assert (tmp_path / "checkpoint.pt").read_bytes() == saved
+
+
+@pytest.mark.parametrize("setting", ["speed=3", "batch_turns=0", "swapped_share=lots"])
+def test_a_bad_setting_is_named(setting):
+    with pytest.raises(BeliefdError, match=f"`[$.]*{setting.partition('=')[0]}`"):
+        Recipe().with_settings([setting])
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has CUDA")
+def test_cuda_without_a_device_is_an_error(small_corpus, tables, tmp_path):
+    with pytest.raises(BeliefdError, match="finds no CUDA device"):
+        train(Recipe(), [small_corpus], tables, tmp_path, device="cuda")
