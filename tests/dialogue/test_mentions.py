@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beliefd.dialogue.lexicon import Lexicon
-from beliefd.dialogue.mentions import find_mentions
+from beliefd.dialogue.mentions import find_mentions, find_nicknames
 from beliefd.dialogue.state import Belief, Source
 
 WEDNESDAY = datetime.date(2025, 3, 5)
@@ -121,7 +121,25 @@ def test_nothing_shifts_from_no_preference(lexicon):
     assert found(lexicon, "an hour earlier", "train-leaveat", train_leaveat="dontcare") == []
 
 
-WORDS = ["7", "30", ":", "pm", "half", "past", "an hour", "later", "May", "31st", "the", "cafe zoe", "İ", "ſ", "²", "\u0301", "0"]
+WORDS = [
+    "7",
+    "30",
+    ":",
+    "pm",
+    "half",
+    "past",
+    "an hour",
+    "later",
+    "May",
+    "31st",
+    "the",
+    "cafe zoe",
+    "İ",
+    "ſ",
+    "²",
+    "\u0301",
+    "0",
+]
 
 
 @given(st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=12).map(" ".join))
@@ -156,3 +174,21 @@ def test_nearest_takes_a_near_spelling_but_not_another_name(lexicon):
     assert lexicon.nearest("hotel-name", "marlow hotel") == "The Marlowe Hotel"
     assert lexicon.nearest("hotel-name", "marble hotel") is None
     assert lexicon.nearest("restaurant-name", "marlowe hotel") is None
+
+
+@pytest.mark.parametrize(
+    ("said", "count"),
+    [("two adults and 3 kids", "5"), ("2 adults, a child", "3"), ("4 adults + 2 teens + 1 toddler", "7")],
+)
+def test_a_party_given_in_parts_is_added_up(lexicon, said, count):
+    (mention,) = [m for m in find_mentions(f"for {said}", lexicon, {}, WEDNESDAY, ()) if not m.weak]
+    assert mention.values["hotel-bookpeople"] == count
+
+
+@pytest.mark.parametrize(
+    ("said", "found"),
+    [("book the marriott", ["Fen Marriott Hotel"]), ("I like Belfry", ["The Fen Belfry"]), ("the fen hotel", [])],
+)
+def test_one_telling_word_names_a_place_that_has_come_up(lexicon, said, found):
+    mentions = find_nicknames(said, lexicon, {"hotel-name": ["Fen Marriott Hotel", "The Fen Belfry"]}, [])
+    assert [mention.values["hotel-name"] for mention in mentions] == found

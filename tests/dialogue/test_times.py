@@ -44,7 +44,11 @@ def test_refuses(text):
 @given(st.integers(0, 23), st.integers(0, 59), st.sampled_from(["{}m", " {}m", " {}.m."]), st.booleans())
 def test_both_clocks_agree(hour, minute, half, capitals):
     text = f"{hour % 12 or 12}:{minute:02}" + half.format("a" if hour < 12 else "p")
-    assert parse_time(text.upper() if capitals else text) == parse_time(f"{hour:02}:{minute:02}", 9) == f"{hour:02}:{minute:02}"
+    assert (
+        parse_time(text.upper() if capitals else text)
+        == parse_time(f"{hour:02}:{minute:02}", 9)
+        == f"{hour:02}:{minute:02}"
+    )
 
 
 def readings(text, afternoon_until=0):
@@ -61,7 +65,9 @@ def test_the_sentence_can_give_the_half_of_the_day():
     assert readings("tomorrow evening at 7") == [("19:00",)]
 
 
-@pytest.mark.parametrize("text", ["Good evening, a train at 7", "Evening! A train at 7", "leave the bed and breakfast at 7"])
+@pytest.mark.parametrize(
+    "text", ["Good evening, a train at 7", "Evening! A train at 7", "leave the bed and breakfast at 7"]
+)
 def test_a_greeting_or_a_name_does_not(text):
     assert readings(text) == [("07:00", "19:00")]
 

@@ -25,7 +25,9 @@ def lessons(lexicon):
     def lessons(*turns):
         state, read = {}, []
         for system, user, changes in turns:
-            state = {slot: values for slot, values in (state | {s: (v,) for s, v in changes.items()}).items() if values[0]}
+            state = {
+                slot: values for slot, values in (state | {s: (v,) for s, v in changes.items()}).items() if values[0]
+            }
             read.append(Turn(system, user, state))
         return cleaned_lessons(Dialogue("one", tuple(read)), lexicon, Cues.read(MULTIWOZ_CUES), {"place"})
 
@@ -54,7 +56,11 @@ def test_labels_follow_the_text(lessons, system, user, labelled, corrected):
 
 
 def test_a_late_label_moves_to_the_turn_that_gave_it(lessons):
-    cleaned = lessons(OPENING, ("When?", "For 3 nights.", {}), ("What day?", "Monday.", {"hotel-bookday": "monday", "hotel-bookstay": "3"}))
+    cleaned = lessons(
+        OPENING,
+        ("When?", "For 3 nights.", {}),
+        ("What day?", "Monday.", {"hotel-bookday": "monday", "hotel-bookstay": "3"}),
+    )
     assert [sure(lesson) for lesson in cleaned[1:]] == [{"hotel-bookstay": "3"}, {"hotel-bookday": "monday"}]
 
 

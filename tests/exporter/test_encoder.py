@@ -22,9 +22,13 @@ def test_packed_tokens_give_what_bert_gives_each_text_alone():
     encoder = Encoder(EncoderConfig(**SIZES))
     encoder.load_bert_weights(bert.state_dict())
     texts = [torch.randint(50, (length,)) for length in (5, 31, 3, 17, 9, 4, 4, 22, 8, 13)]
-    inputs = {name: torch.from_numpy(array) for name, array in pack([t.tolist() for t in texts], [2] * len(texts)).items()}
+    inputs = {
+        name: torch.from_numpy(array) for name, array in pack([t.tolist() for t in texts], [2] * len(texts)).items()
+    }
     alone = [bert(text[None], token_type_ids=(torch.arange(len(text)) >= 2).long()[None]) for text in texts]
-    torch.testing.assert_close(encoder(inputs), torch.cat([one.last_hidden_state[0] for one in alone]), atol=1e-4, rtol=0)
+    torch.testing.assert_close(
+        encoder(inputs), torch.cat([one.last_hidden_state[0] for one in alone]), atol=1e-4, rtol=0
+    )
 
 
 def test_a_folder_without_an_encoder_is_named(tmp_path):

@@ -21,7 +21,16 @@ from beliefd_exporter.replay import replay
 
 @pytest.mark.parametrize(("precision", "gap"), [("fp32", 1e-3), ("fp16", 1e-2)])
 def test_the_shipped_bundle_loads_back_and_exports_at_full_width(shared, small_corpus, tmp_path, precision, gap):
-    flags = ["--out", tmp_path / "out", "--corpus", small_corpus, "--tables", shared / "tables/cambridge", "--limit", "6"]
+    flags = [
+        "--out",
+        tmp_path / "out",
+        "--corpus",
+        small_corpus,
+        "--tables",
+        shared / "tables/cambridge",
+        "--limit",
+        "6",
+    ]
     command = [sys.executable, "-m", "beliefd", "export", DEFAULT_MODEL, *flags, "--precision", precision, "--json"]
     agreement = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["agreement"]
     assert agreement["turns"] > 30

@@ -38,7 +38,18 @@ def test_a_killed_run_resumes_to_the_same_weights(small_corpus, tables, tiny_enc
     def command(out, save_every):
         settings = [f"--set={name}={value}" for name, value in QUICK.items()]
         flags = ["--corpus", small_corpus, "--tables", tables, "--encoder", tiny_encoder, "--epochs", "6", *settings]
-        return [sys.executable, "-m", "beliefd", "train", *flags, "--device=cpu", "--out", out, "--save-every", save_every]
+        return [
+            sys.executable,
+            "-m",
+            "beliefd",
+            "train",
+            *flags,
+            "--device=cpu",
+            "--out",
+            out,
+            "--save-every",
+            save_every,
+        ]
 
     subprocess.run(command(tmp_path / "whole", "600"), check=True, capture_output=True)
     with subprocess.Popen(command(tmp_path / "killed", "0"), stderr=subprocess.DEVNULL) as process:
@@ -55,7 +66,9 @@ def test_a_killed_run_resumes_to_the_same_weights(small_corpus, tables, tiny_enc
 
 
 def test_training_learns_its_dialogues(small_corpus, tables, tiny_encoder, cambridge_lexicon, tmp_path):
-    recipe = Recipe(tiny_encoder, epochs=60, encoder_rate=2e-3, decoder_rate=2e-3, generated_share=0, swapped_share=0, **QUICK)
+    recipe = Recipe(
+        tiny_encoder, epochs=60, encoder_rate=2e-3, decoder_rate=2e-3, generated_share=0, swapped_share=0, **QUICK
+    )
     checkpoint = load_model(train(recipe, [small_corpus], tables, tmp_path))
     dialogues = read_corpus(small_corpus, "train")
     assert score(dialogues, replay(checkpoint.tracker(), dialogues, cambridge_lexicon)).joint_goal_accuracy > 0.35

@@ -130,4 +130,8 @@ def test_an_unknown_name_is_copied_from_the_text(talk):
 def test_the_state_stops_growing(talk):
     lines = ["Thai food in the harbour"] + ["How about Café Zoë?", "What is the address?"] * 30
     early, late = talk(*lines[:11]).state, talk(*lines).state
-    assert (late.values, late.offers.keys(), late.activity.keys()) == (early.values, early.offers.keys(), early.activity.keys())
+    assert (late.values, late.offers.keys(), late.activity.keys()) == (
+        early.values,
+        early.offers.keys(),
+        early.activity.keys(),
+    )

@@ -38,7 +38,14 @@ class PackedTokens:
         return graph.add(graph.op("Mul", turn_heads, length), graph.unsqueeze(self.positions, 1))
 
 
-def encode(graph: Graph, module: str, config: EncoderConfig, tokens: PackedTokens, marks: str | None = None) -> str:
+def encode(
+    graph: Graph,
+    module: str,
+    config: EncoderConfig,
+    tokens: PackedTokens,
+    marks: str | None = None,
+    marked_layer: int = 0,
+) -> str:
     """[T, H]"""
     heads, epsilon = config.num_attention_heads, config.layer_norm_eps
     head_width = config.hidden_size // heads
@@ -49,9 +56,9 @@ def encode(graph: Graph, module: str, config: EncoderConfig, tokens: PackedToken
         graph.embedding(f"{module}.segments", tokens.segments),
     )
     hidden = graph.layer_norm(f"{module}.norm", embedded, epsilon)
-    if marks:
-        hidden = graph.add(hidden, marks)
     for number in range(config.num_hidden_layers):
+        if marks and number == marked_layer:
+            hidden = graph.add(hidden, marks)
         layer = f"{module}.layers.{number}"
         projected = graph.reshape(graph.linear(f"{layer}.query_key_value", hidden), -1, head_width)
         query, key, value = (graph.op("Gather", projected, rows) for rows in head_rows)

@@ -45,7 +45,7 @@ def build_matcher(graph: Graph, model: Matcher) -> None:
     filled = graph.op("Gather", slot_flags, graph.constant(int(SlotFlag.FILLED)), axis=2)
     context = graph.linear("turn_marks", graph.op("Concat", graph.reshape(service_flags, 0, -1), filled, axis=1))
     marks = graph.add(graph.linear("token_marks", token_flags), graph.op("Gather", context, tokens.turns))
-    views = graph.linear("token_views", encode(graph, "encoder", config.encoder, tokens, marks))
+    views = graph.linear("token_views", encode(graph, "encoder", config.encoder, tokens, marks, config.plain_layers))
     view_count = 2 * config.layers + 2
     by_head = graph.reshape(views, -1, width // config.heads)
     head_rows = tokens.head_rows(view_count, config.heads, wanted=range(2 * config.layers))

@@ -16,6 +16,12 @@ SCALE = ".scale"
 _ALIGNMENT = 64
 
 
+def _reach(matrix: NDArray[Any]) -> NDArray[Any]:
+    """x86 without VNNI adds each two neighbouring products in 16 bits, so their weights' sum must fit in 8 bits too."""
+    pairs = np.add.reduceat(matrix, np.arange(0, matrix.shape[1], 2), axis=1)
+    return np.concatenate([np.abs(matrix), np.abs(pairs)], axis=1)
+
+
 def stored_weights(model: torch.nn.Module, precision: Precision) -> dict[str, NDArray[Any]]:
     """Linear weights are transposed to [in, out]. In int8, each output and each embedding has a scale of its own."""
     stored = {name: tensor.detach().cpu().numpy() for name, tensor in model.state_dict().items()}
@@ -24,7 +30,7 @@ def stored_weights(model: torch.nn.Module, precision: Precision) -> dict[str, ND
             name, linear = f"{prefix}.weight", isinstance(module, torch.nn.Linear)
             matrix = stored[name]
             if precision == "int8":
-                scale = np.maximum(np.abs(matrix).max(1, keepdims=True), 1e-8) / 127
+                scale = np.maximum(_reach(matrix) if linear else np.abs(matrix), 1e-8).max(1, keepdims=True) / 127
                 matrix = np.round(matrix / scale).astype(np.int8)
                 stored[name + SCALE] = scale[:, 0] if linear else scale
             stored[name] = matrix.T if linear else matrix

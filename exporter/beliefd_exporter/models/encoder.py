@@ -14,7 +14,7 @@ from torch.nn import functional
 from beliefd.errors import BeliefdError
 
 Tensors = Mapping[str, Tensor]
-# oneDNN builds a kernel for each shape that it meets, so training rounds the token count up.
+# oneDNN builds a bf16 kernel for each shape that it meets, so training rounds the token count up.
 _TOKEN_MULTIPLE = 64
 _GROUP_TURNS = 8
 _LAYER_NAMES = {
@@ -98,18 +98,25 @@ class Encoder(nn.Module):
         self.norm = nn.LayerNorm(config.hidden_size, config.layer_norm_eps)
         self.layers = nn.ModuleList(EncoderLayer(config) for _ in range(config.num_hidden_layers))
 
-    def forward(self, inputs: Tensors, marks: Tensor | None = None) -> Tensor:
-        """From `pack`'s arrays to [T, H]. `marks` [T, H] are added to the embeddings."""
+    def forward(self, inputs: Tensors, marks: Tensor | None = None, marked_layer: int = 0) -> Tensor:
+        """From `pack`'s arrays to [T, H]. `marks` [T, H] are added to the input of `marked_layer`."""
         count = len(inputs["token_ids"])
-        hidden = (
+        hidden: Tensor = (
             self.words(inputs["token_ids"]) + self.positions(inputs["positions"]) + self.segments(inputs["segments"])
         )
-        hidden = self.norm(hidden) if marks is None else self.norm(hidden) + marks
-        filler = -count % _TOKEN_MULTIPLE
-        hidden, groups = functional.pad(hidden, (0, 0, 0, filler)), PaddedGroups(inputs["real"], filler)
-        for layer in self.layers:
+        filler = -count % _TOKEN_MULTIPLE if torch.is_autocast_enabled("cpu") else 0
+        hidden, groups = functional.pad(self.norm(hidden), (0, 0, 0, filler)), PaddedGroups(inputs["real"], filler)
+        for number, layer in enumerate(self.layers):
+            if marks is not None and number == marked_layer:
+                hidden = hidden + functional.pad(marks, (0, 0, 0, filler))
             hidden = layer(hidden, groups)
         return hidden[:count]
+
+    def freeze_below(self, layer: int) -> None:
+        """Words that the corpus lacks must stay comparable with those that it has, so their embeddings never learn."""
+        lower = (self.positions, self.segments, self.norm, *self.layers[:layer]) if layer else ()
+        for module in (self.words, *lower):
+            module.requires_grad_(False)
 
     def load_bert_weights(self, weights: Tensors, prefix: str = "") -> None:
         """Take the weights of a BERT as `transformers` names them."""

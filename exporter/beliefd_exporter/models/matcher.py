@@ -23,6 +23,7 @@ class MatcherConfig(msgspec.Struct, frozen=True):
     width: int = 128
     layers: int = 2
     heads: int = 4
+    plain_layers: int = 0  # the encoder's first layers, which see only the words and stay as they were pretrained
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor | None = None) -> Tensor:
@@ -123,7 +124,7 @@ class Matcher(nn.Module):
         slot_flags, service_flags = inputs["slot_flags"], inputs["service_flags"]
         context = torch.cat([service_flags.flatten(1), slot_flags[..., SlotFlag.FILLED]], 1)
         marks = self.token_marks(inputs["token_flags"]) + self.turn_marks(context)[inputs["turn_of_token"]]
-        views = self.token_views(self.encoder(inputs, marks)).float()
+        views = self.token_views(self.encoder(inputs, marks, self.config.plain_layers)).float()
         views = views.index_select(0, inputs["rows"].flatten()).unflatten(0, inputs["rows"].shape).split(width, -1)
         with torch.autocast(device.type, enabled=False):
             node_service, other_nodes = wiring.node_service.to(device), len(layout.services) + 1

@@ -92,6 +92,18 @@ class _Cleaner:
                 earliest = earlier
         return earliest
 
+    def _meant_earlier(self, index: int, slot: Slot, value: str) -> int | None:
+        """The turn that asked for a ride "between the two places", where the label came only later."""
+        if not slot.values_from or self.cues.commutes.found_in(self.texts[index].user):
+            return None
+        for earlier in range(index - 1, max(-1, index - 1 - _LOOK_BACK), -1):
+            if slot.name in self.changes[earlier] or slot.service not in self.focus[earlier]:
+                break
+            known = self._state_before(earlier + 1)
+            if self.cues.commutes.found_in(self.texts[earlier].user) and value in map(known.get, slot.values_from):
+                return earlier
+        return None
+
     def _only_described(self, index: int, slot: Slot, value: str) -> bool:
         """The value comes from the agent's account of one place or train, not from a question put to the user."""
         text = self.texts[index]
@@ -116,7 +128,9 @@ class _Cleaner:
         if value == DONTCARE:
             if not self.cues.maybe_no_preference.found_in(text.user):
                 changes[slot.name] = unlikely
-        elif (earlier := self._said_earlier(index, slot, value)) is not None:
+        elif (earlier := self._said_earlier(index, slot, value)) is not None or (
+            earlier := self._meant_earlier(index, slot, value)
+        ) is not None:
             self.changes[earlier][slot.name] = changes.pop(slot.name)
         elif text.user_says(slot, value):
             if slot.type is ValueType.BOOLEAN and self.cues.asks_if.found_in(text.user):
@@ -187,11 +201,12 @@ class _Cleaner:
         # Without intent labels, a change still shows that its service is active.
         services = {service_of(slot) for slot, c in changes.items() if c.enters and not c.doubtful}
         shown = {name: self.schema.services_by_name[name].intents for name in sorted(services)}
+        spoken_of = {name: intent for name, intent in (turn.intents or {}).items() if name in self.focus[index]}
         return Lesson(
             turn.system,
             turn.user,
             changes,
-            intents=shown if turn.intents is None else intent_labels(self.schema, turn.intents),
+            intents=shown if turn.intents is None else intent_labels(self.schema, spoken_of),
             focus=self.focus[index],
             requested=turn.requested,
             acts=self.cues.acts_in(turn.user),

@@ -27,6 +27,7 @@ class Cues(msgspec.Struct, frozen=True):
     asks_preference: Cue
     shrugs: Cue
     refers: Cue
+    commutes: Cue
     no_preference: Cue
     maybe_no_preference: Cue
     maybe_excludes: Cue

@@ -170,6 +170,5 @@ class Targets:
 
 
 def collate(layout: Layout, examples: Sequence[Example]) -> tuple[Arrays, Arrays]:
-    examples = sorted(examples, key=lambda example: len(example.reading.token_ids))  # less padding in the encoder
     inputs = featurise(layout, [example.reading for example in examples])
     return inputs, Targets(layout, examples, inputs).arrays()

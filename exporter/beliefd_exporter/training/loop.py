@@ -3,24 +3,26 @@
 import gc
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import torch
 
-from beliefd.tracker.packing import Arrays
 from beliefd_exporter.checkpoint import Checkpoint
 from beliefd_exporter.models.matcher import Matcher
 from beliefd_exporter.training.curriculum import Curriculum
-from beliefd_exporter.training.examples import collate
+from beliefd_exporter.training.examples import Example, collate
 from beliefd_exporter.training.loss import losses
 from beliefd_exporter.training.progress import TrainingProgress
 from beliefd_exporter.training.recipe import Recipe
 
+_MOST_SHARDS = 2
+
 
 def _optimiser(model: Matcher, recipe: Recipe) -> torch.optim.AdamW:
-    # Words that the corpus lacks must stay comparable with those that it has.
-    model.encoder.words.requires_grad_(False)
+    model.encoder.freeze_below(model.config.plain_layers)
     groups: defaultdict[tuple[float, float], list[torch.Tensor]] = defaultdict(list)
     for name, weights in model.named_parameters():
         if weights.requires_grad:
@@ -32,8 +34,24 @@ def _optimiser(model: Matcher, recipe: Recipe) -> torch.optim.AdamW:
 
 def _has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported()
+        return bool(torch.cuda.is_bf16_supported())
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def _gradients(
+    model: Matcher, trained: Sequence[torch.Tensor], noise_tolerance: float, examples: Sequence[Example]
+) -> tuple[Sequence[torch.Tensor], dict[str, float]]:
+    """The gradients and the losses, each summed over the examples."""
+    device = trained[0].device
+    inputs, targets = (
+        {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+        for arrays in collate(model.layout, examples)
+    )
+    with torch.autocast(device.type, torch.bfloat16, enabled=_has_fast_bfloat16(device)):
+        outputs = model(inputs)
+    parts = losses(outputs, targets, inputs["real"], noise_tolerance)
+    gradients = torch.autograd.grad(torch.stack(list(parts.values())).sum(), trained, materialize_grads=True)
+    return gradients, {name: loss.item() for name, loss in parts.items()}
 
 
 def fit(
@@ -53,38 +71,40 @@ def fit(
     epoch_steps = max(1, curriculum.epoch_turns // recipe.batch_turns)
     total_steps = max(1, round(recipe.epochs * epoch_steps))
     first_step, saved_at = checkpoint.progress.get("step", 0), time.monotonic()
-    use_bfloat16 = _has_fast_bfloat16(device)
+    trained = [weights for weights in model.parameters() if weights.requires_grad]
+    # On a CPU, threads that split the batch wait for one another less than threads that share each product.
+    cores = torch.get_num_threads()
+    shards = 1 if device.type == "cuda" else min(cores, _MOST_SHARDS)
+    pool = ThreadPoolExecutor(shards, initializer=torch.set_num_threads, initargs=(cores // shards,))
 
-    def tensors(arrays: Arrays) -> dict[str, torch.Tensor]:
-        return {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
-
-    with TrainingProgress(first_step, total_steps, recipe.batch_turns) as progress:
+    with pool, TrainingProgress(first_step, total_steps, recipe.batch_turns) as progress:
         for step in range(first_step, total_steps):
-            epoch, batch = divmod(step, epoch_steps)
-            if batch == 0 or step == first_step:
+            epoch, number = divmod(step, epoch_steps)
+            if number == 0 or step == first_step:
                 examples = curriculum.epoch(epoch)
                 gc.freeze()  # or each collection walks millions of long-lived objects
-            start = batch * recipe.batch_turns
-            inputs, targets = map(tensors, collate(model.layout, examples[start : start + recipe.batch_turns]))
+            batch = examples[number * recipe.batch_turns : (number + 1) * recipe.batch_turns]
+            batch.sort(key=lambda example: len(example.reading.token_ids))  # equal work for each shard, little padding
 
             done = step / total_steps
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * min((step + 1) / recipe.warm_up_steps, 1) * (1 - done)
-            with torch.autocast(device.type, torch.bfloat16, enabled=use_bfloat16):
-                outputs = model(inputs)
             # The model's doubts about a label are worth heeding only once it has learnt the task.
             tolerance = recipe.noise_tolerance * min(max(4 * done - 1, 0), 1)
-            parts = losses(outputs, targets, inputs["real"], tolerance)
-            torch.stack(list(parts.values())).sum().backward()  # type: ignore[no-untyped-call]
-            torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.clip_norm, foreach=True)
+            parts = [batch[shard::shards] for shard in range(min(shards, len(batch)))]
+            gradients, summed = zip(*pool.map(partial(_gradients, model, trained, tolerance), parts), strict=True)
+            for weights, first, *others in zip(trained, *gradients, strict=True):
+                weights.grad = first.contiguous()
+                for other in others:
+                    weights.grad += other
+            torch.nn.utils.clip_grad_norm_(trained, recipe.clip_norm * len(batch), foreach=True)
             optimiser.step()
-            optimiser.zero_grad()
 
-            progress.advance({name: loss.item() for name, loss in parts.items()})
+            progress.advance({name: sum(part[name] for part in summed) / len(batch) for name in summed[0]})
             last = step + 1 == total_steps
             if last or time.monotonic() - saved_at >= save_every_s:
                 checkpoint.progress = {"step": step + 1} | ({} if last else {"optimiser": optimiser.state_dict()})
                 checkpoint.save(path)
                 saved_at = time.monotonic()
-            if last or batch + 1 == epoch_steps:
+            if last or number + 1 == epoch_steps:
                 progress.say(f"after epoch {(step + 1) / epoch_steps:.3g}: {report()}")

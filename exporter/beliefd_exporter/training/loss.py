@@ -9,6 +9,7 @@ from beliefd_exporter.models.encoder import Tensors
 from beliefd_exporter.models.matcher import BLOCKED
 
 _EXCLUSION_WEIGHT = 2.0
+_FLAG_WEIGHT = 2.0  # the corpus leaves many requests unlabelled
 
 
 def _any_of(logits: Tensor, right: Tensor, tolerance: Tensor) -> Tensor:
@@ -21,7 +22,7 @@ def _any_of(logits: Tensor, right: Tensor, tolerance: Tensor) -> Tensor:
     return -(tolerant * right.any(-1)).sum()
 
 
-def _known_flags(logits: Tensor, labels: Tensor, positive_weight: float = 1.0) -> Tensor:
+def _known_flags(logits: Tensor, labels: Tensor, positive_weight: float) -> Tensor:
     weights = (labels == 0) + (labels == 1) * positive_weight
     return functional.binary_cross_entropy_with_logits(logits, (labels == 1).float(), weights, reduction="sum")
 
@@ -34,13 +35,12 @@ def _span_ends(ends: Tensor, spans: Tensor, real: Tensor) -> Tensor:
 
 
 def losses(outputs: Tensors, targets: Tensors, real: Tensor, noise_tolerance: float) -> dict[str, Tensor]:
-    """Each head's loss for one turn, on average."""
+    """Each head's loss, summed over the turns."""
     tolerance = targets["noisy"][:, None] * noise_tolerance
-    summed = {
+    return {
         "values": _any_of(outputs["choices"], targets["right"], tolerance),
         "ends": 0.5 * _span_ends(outputs["ends"], targets["spans"], real),
         "exclusions": _known_flags(outputs["exclusions"], targets["exclusions"], _EXCLUSION_WEIGHT),
         "intents": 0.4 * _any_of(outputs["intents"], targets["intents"], 0 * tolerance),
-        "flags": 0.7 * _known_flags(outputs["flags"], targets["flags"]),
+        "flags": 0.7 * _known_flags(outputs["flags"], targets["flags"], _FLAG_WEIGHT),
     }
-    return {name: loss / len(real) for name, loss in summed.items()}

@@ -14,23 +14,24 @@ Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    frozen_share: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.34  # of its layers, from the first; saves time
     seed: int = 0
-    epochs: Amount = 6
+    epochs: Amount = 2.6
     batch_turns: Count = 32
-    encoder_rate: Amount = 1.5e-4
+    encoder_rate: Amount = 2e-4
     decoder_rate: Amount = 1e-3
     weight_decay: Amount = 0.01
-    warm_up_steps: Count = 200
+    warm_up_steps: Count = 150
     clip_norm: Amount = 2.0
 
     clean_labels: bool = True
     # A label that the model gives less than about this probability is taken for a slip. Rises from zero.
     noise_tolerance: Share = 0.03
     swapped_share: Share = 0.4  # of the corpus's dialogues, rewritten for an invented town each epoch
-    generated_share: Amount = 0.3  # generated turns for each turn of the corpus
-    idle_turn_share: Share = 0.35  # of the corpus's closing turns, which teach little, kept each epoch
+    generated_share: Amount = 0.45  # generated turns for each turn of the corpus
+    idle_turn_share: Share = 0.25  # of the corpus's closing turns, which teach little, kept each epoch
     invented_towns: Count = 48
-    dev_dialogues: int = 300  # scored after each epoch
+    dev_dialogues: int = 100  # scored after each epoch
 
     def with_settings(self, settings: Iterable[str]) -> "Recipe":
         """Each is NAME=VALUE."""

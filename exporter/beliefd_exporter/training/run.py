@@ -32,7 +32,8 @@ def _device(name: str) -> torch.device:
 def _untrained(recipe: Recipe) -> Checkpoint:
     encoder, tokenizer = load_pretrained(recipe.encoder)
     layout = Layout(msgspec.json.decode(MULTIWOZ_SCHEMA.read_bytes(), type=Schema))
-    return Checkpoint(Matcher(MatcherConfig(encoder.config), layout, encoder), tokenizer)
+    config = MatcherConfig(encoder.config, plain_layers=int(recipe.frozen_share * len(encoder.layers)))
+    return Checkpoint(Matcher(config, layout, encoder), tokenizer)
 
 
 def _dev_report(checkpoint: Checkpoint, dialogues: Sequence[Dialogue], lexicon: Lexicon) -> str:

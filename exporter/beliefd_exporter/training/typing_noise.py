@@ -7,6 +7,8 @@ from beliefd.dialogue.numbers import SMALL_NUMBER_WORDS
 
 _CLOCK = re.compile(r"\b([01]?\d|2[0-3]):([0-5]\d)\b(?! ?[ap]\.?m| (?:in the|at night|tonight|this))", re.IGNORECASE)
 _SMALL_NUMBER = re.compile(r"(?<![\d:.-])\b[2-9]\b(?![:.]\d)")
+_STARS = re.compile(r"(?<=\b[1-5])[ -]stars?\b")
+_PARTY = re.compile(r"\b([3-9]) people\b")
 _LONG_WORD = re.compile(r"[A-Za-z]{5,}")
 _PUNCTUATION = re.compile(r"[.,?!](?!\d)|'")
 _SPOKEN_MINUTES = {15: "quarter past", 30: "half past", 45: "quarter to"}
@@ -23,6 +25,14 @@ def _twelve_hour(match: re.Match[str], rng: random.Random) -> str:
         return f"{_SPOKEN_MINUTES[minute]} {SMALL_NUMBER_WORDS[(hour + (minute == 45)) % 12 or 12]} in the {period}"
     half = rng.choice(("{}m", " {}m", " {}.m.")).format("a" if hour < 12 else "p")
     return f"{hour % 12 or 12}{rng.choice(':::.') + match[2] if minute else ''}{rng.choice((half, half.upper()))}"
+
+
+def _family(match: re.Match[str], rng: random.Random) -> str:
+    children = rng.randrange(1, int(match[1]) - 1)
+    young = rng.choice(
+        ("a child", "1 child", "one kid") if children == 1 else (f"{children} children", f"{children} kids")
+    )
+    return f"{int(match[1]) - children} adults{rng.choice((' and', ' and', ',', ' plus'))} {young}"
 
 
 def _typo(word: str, rng: random.Random) -> str:
@@ -42,6 +52,8 @@ def as_agents_write(text: str, rng: random.Random) -> str:
 def as_people_type(text: str, rng: random.Random) -> str:
     if rng.random() < 0.25:
         text = _CLOCK.sub(lambda match: _twelve_hour(match, rng), text)
+    if rng.random() < 0.06:
+        text = _STARS.sub("*", _PARTY.sub(lambda match: _family(match, rng), text))
     if rng.random() < 0.2:
         text = _SMALL_NUMBER.sub(lambda match: SMALL_NUMBER_WORDS[int(match[0])], text)
     if rng.random() < 0.12:

@@ -9,8 +9,8 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
 from beliefd.dialogue.dates import WEEKDAYS
-from beliefd.dialogue.schema import DONTCARE, Schema, Slot, ValueType
-from beliefd.dialogue.short_names import short_names
+from beliefd.dialogue.schema import DONTCARE, Schema, Slot, ValueType, service_of
+from beliefd.dialogue.short_names import short_names, telling_words
 from beliefd.dialogue.spelling import key_words, match_key
 from beliefd.dialogue.values import canonical_value, known_spellings
 
@@ -36,6 +36,10 @@ class Lexicon:
         self._entries: dict[str, tuple[_Entry, ...]] = {}
         self._takers: dict[str, list[str]] = defaultdict(list)
         self._words = set(WEEKDAYS)
+        self._kinds = {
+            service.name: frozenset([service.name, *(value for slot in service.slots for value in slot.values)])
+            for service in schema.services
+        }
         for slot in schema.tracked_slots:
             for source in (slot.name, *slot.values_from):
                 self._takers[source].append(slot.name)
@@ -59,8 +63,7 @@ class Lexicon:
             key: value for key, value in in_table.items() if key not in spellings or not self._is_typo(key, exact)
         }
         self._words.update(word for spelling in (*slot.values, *slot.synonyms) for word in key_words(spelling))
-        service = self.schema.services_by_name[slot.service]
-        kinds = [service.name, *(value for sibling in service.slots for value in sibling.values)]
+        kinds = self._kinds[slot.service]
         short = {} if slot.values else short_names(words_by_value, kinds, slot.type is not ValueType.NAME)
         for key, value in (short | exact).items():
             self._entries[key] = (*self._entries.get(key, ()), (slot.name, value, key not in exact))
@@ -98,6 +101,14 @@ class Lexicon:
                 following = bisect.bisect_right(keys, key)
                 if following == len(keys) or not keys[following].startswith(key):
                     break
+
+    def nicknames(self, names: Mapping[str, Iterable[str]]) -> dict[str, dict[str, str]]:
+        """Word -> value by slot, for the words that are enough to tell these names of each slot apart."""
+        return {
+            word: dict.fromkeys(self._takers[slot], name)
+            for slot, own in names.items()
+            for word, name in telling_words(own, self._kinds[service_of(slot)]).items()
+        }
 
     def respell(self, word: str) -> str:
         """The word of some value that this folded word is a likely typo of, or else the word itself."""

@@ -1,7 +1,7 @@
 """The stretches of an utterance that could be a slot's value. The model decides which of them are."""
 
 import datetime
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
@@ -42,6 +42,20 @@ def _listed_values(text: str, lexicon: Lexicon, common_words: Container[str]) ->
                     continue
                 weak = True
             yield Mention(matches[first].start(), matches[last].end(), values, weak)
+
+
+def find_nicknames(
+    text: str, lexicon: Lexicon, names: Mapping[str, Iterable[str]], taken: Sequence[Mention]
+) -> Iterator[Mention]:
+    """A word of one of the `names` that have come up, if it follows "the" or has a capital, and is not `taken`."""
+    nicknames = lexicon.nicknames(names)
+    previous = ""
+    for match in WORD.finditer(text) if nicknames else ():
+        word = standard_word(fold(match[0]))
+        stands_out = previous == "the" or (previous and match[0].istitle())
+        if word in nicknames and stands_out and not any(m.start <= match.start() < m.end for m in taken):
+            yield Mention(*match.span(), nicknames[word], weak=True)
+        previous = word
 
 
 def _numbers_and_times(text: str, lexicon: Lexicon) -> Iterator[Mention]:

@@ -19,6 +19,9 @@ _MULTIPLES = {"week": 7, "fortnight": 14, "dozen": 12}
 _COUNT = re.compile(
     rf"\b(?:(?P<times>a|{NUMBER})\s(?P<multiple>{'|'.join(_MULTIPLES)})s?\b|{_DIGITS}|{NUMBER_WORDS}\b)", FLAGS
 )
+_GROUP = r"(?:adults?|grown-?ups?|child(?:ren)?|kids?|teen(?:ager)?s?|toddlers?|seniors?|students?)"
+_PART = re.compile(rf"\b(an?|{NUMBER})\s?{_GROUP}\b", FLAGS)
+_SUM = re.compile(rf"{_PART.pattern}(?:(?:,?\s(?:and|plus|with)\s|\s?[,+&]\s?|\s){_PART.pattern})+", FLAGS)
 
 
 def number_value(text: str) -> int:
@@ -32,9 +35,14 @@ def parse_number(text: str) -> str | None:
     return str(number_value(text)) if re.fullmatch(rf"\d{{1,9}}|{NUMBER_WORDS}", text, FLAGS) else None
 
 
+def _count_value(text: str) -> int:
+    return 1 if text.lower() in ("a", "an") else number_value(text)
+
+
 def find_counts(text: str) -> Iterator[tuple[int, int, int]]:
-    """Start, end and value of each. Stays are counted in nights, so "two weeks" is 14."""
+    """Start, end and value of each. "Two weeks" is 14 nights, and "two adults and a child" is 3."""
+    for match in _SUM.finditer(text):
+        yield *match.span(), sum(map(_count_value, _PART.findall(match[0])))
     for match in _COUNT.finditer(text):
-        count = match["times"] or match[0]
         multiple = _MULTIPLES[match["multiple"].lower()] if match["multiple"] else 1
-        yield *match.span(), multiple * (1 if count.lower() == "a" else number_value(count))
+        yield *match.span(), multiple * _count_value(match["times"] or match[0])

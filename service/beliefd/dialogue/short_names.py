@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
+from beliefd.dialogue.spelling import key_words
+
 _LINKING_WORDS = frozenset(["a", "an", "and", "at", "by", "de", "for", "from", "in", "of", "on", "s", "the", "to"])
 # A word in this many of one slot's names says what sort of place it is, not which.
 _GENERIC_FROM = 3
@@ -18,6 +20,16 @@ def _forms(words: list[str], generic: frozenset[str], any_part: bool) -> Iterato
     yield [word for word in words if word not in _LINKING_WORDS]
     if len(words) > 1:
         yield [words[0].removesuffix("s"), *words[1:]]
+
+
+def telling_words(names: Iterable[str], generic: frozenset[str]) -> dict[str, str]:
+    """Word -> name, for each word that tells one of these few names from the rest: "the Marriott"."""
+    owners: dict[str, str] = {}
+    for name in names:
+        for word in key_words(name):
+            if len(word) > 2 and word not in generic and word not in _LINKING_WORDS:
+                owners[word] = name if owners.get(word, name) == name else ""
+    return {word: name for word, name in owners.items() if name}
 
 
 def short_names(words_by_name: Mapping[str, list[str]], kinds: Iterable[str], any_part: bool) -> dict[str, str]:

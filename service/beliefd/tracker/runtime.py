@@ -35,11 +35,6 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _has_vnni() -> bool:
-    processor = Path("/proc/cpuinfo")
-    return processor.exists() and b"_vnni" in processor.read_bytes()
-
-
 class Runtime:
     def __init__(self, graph: Path, device: str, threads: int | None = None) -> None:
         runtime = _import_runtime()
@@ -56,8 +51,6 @@ class Runtime:
         options.log_severity_level = 3
         # A spinning worker would take its core from the event loop.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Without VNNI, x86 saturates on 8-bit products unless the weights are made unsigned, which is slower.
-        options.add_session_config_entry("session.x64quantprecision", "0" if _has_vnni() else "1")
         options.enable_mem_pattern = False  # shapes hardly ever repeat
         try:
             self._session = runtime.InferenceSession(graph, options, [self.provider], enable_fallback=False)

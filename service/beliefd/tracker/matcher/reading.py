@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import msgspec
 from tokenizers import Tokenizer
 
-from beliefd.dialogue.mentions import Mention, find_mentions
-from beliefd.dialogue.schema import DONTCARE
+from beliefd.dialogue.mentions import Mention, find_mentions, find_nicknames
+from beliefd.dialogue.schema import DONTCARE, ValueType
 from beliefd.dialogue.state import DialogueState
 from beliefd.tracker.interface import TurnInput
 from beliefd.tracker.matcher.layout import CLEAR, FIRST_KNOWN, FIRST_OFFER, KEEP, NO_PREFERENCE, Layout
@@ -86,12 +86,26 @@ class Reader:
         return find_mentions(text, turn.lexicon, turn.state.beliefs, turn.today, self.common_words) if text else []
 
     def read(self, turn: TurnInput, system: Piece, user: Piece) -> Reading:
+        by_agent, by_user = self.mentions(turn, system.text), self.mentions(turn, user.text)
+        if nicknames := list(find_nicknames(user.text, turn.lexicon, _names_in_play(turn, by_agent), by_user)):
+            by_user = sorted(by_user + nicknames, key=lambda mention: mention.start)
         return Reading(
             turn,
-            Side(system, self.mentions(turn, system.text), 1),
-            Side(user, self.mentions(turn, user.text), len(system.token_ids) + 2),
+            Side(system, by_agent, 1),
+            Side(user, by_user, len(system.token_ids) + 2),
             [self._start, *system.token_ids, self._separator, *user.token_ids, self._separator],
         )
+
+
+def _names_in_play(turn: TurnInput, by_agent: Sequence[Mention]) -> dict[str, list[str]]:
+    """By slot: what the agent has just named, or else what it offered last and what is held."""
+    names, state = {}, turn.state
+    for slot in (slot.name for slot in turn.lexicon.slots_by_type[ValueType.NAME] if not slot.values_from):
+        earlier = [*state.offers[slot].values] if slot in state.offers else []
+        if slot in state.beliefs and state.beliefs[slot].value != DONTCARE:
+            earlier.append(state.beliefs[slot].value)
+        names[slot] = [mention.values[slot] for mention in by_agent if slot in mention.values] or earlier
+    return names
 
 
 def _best_cut(text: str, offsets: Sequence[tuple[int, int]], first: int) -> int:
