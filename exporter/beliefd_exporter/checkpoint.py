@@ -1,42 +1,60 @@
 """A trained network with all that is needed to run it, as one file."""
 
+import errno
 from dataclasses import dataclass, field
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 import torch
 from tokenizers import Tokenizer
 
+from beliefd.bundled import DEFAULT_MODEL
 from beliefd.dialogue.schema import Schema
 from beliefd.errors import BeliefdError
-from beliefd.tracker.interface import ModelInfo
+from beliefd.tracker.interface import ModelInfo, Tracker
+from beliefd.tracker.loading import load_tracker
+from beliefd.tracker.matcher import tracker as matcher
 from beliefd.tracker.matcher.decoding import Calibration
-from beliefd.tracker.matcher.layout import Layout
-from beliefd.tracker.matcher.tracker import KIND, MatcherTracker
 from beliefd.tracker.packing import Arrays
+from beliefd.tracker.sumbt import tracker as sumbt
 from beliefd_exporter.models.matcher import Matcher, MatcherConfig
+from beliefd_exporter.models.sumbt import Sumbt, SumbtConfig
+from beliefd_exporter.models.tensors import to_tensors
 
 FORMAT_VERSION = 1
 CHECKPOINT_NAME = "checkpoint.pt"
+
+Network: TypeAlias = Matcher | Sumbt
 
 
 class CheckpointError(BeliefdError):
     pass
 
 
+def untrained_network(kind: str, config: object, schema: Schema) -> Network:
+    if kind == sumbt.KIND:
+        return Sumbt(msgspec.convert(config, SumbtConfig), schema)
+    return Matcher(msgspec.convert(config, MatcherConfig), schema)
+
+
 @dataclass
 class Checkpoint:
-    model: Matcher
+    model: Network
     tokenizer: Tokenizer
     provenance: dict[str, Any] = field(default_factory=dict)
     progress: dict[str, Any] = field(default_factory=dict)  # the step and the optimiser, while a run is unfinished
 
+    @property
+    def kind(self) -> str:
+        return sumbt.KIND if isinstance(self.model, Sumbt) else matcher.KIND
+
     def save(self, path: Path) -> None:
         contents = {
             "format_version": FORMAT_VERSION,
-            "schema": msgspec.json.encode(self.model.layout.schema).decode(),
+            "kind": self.kind,
+            "schema": msgspec.json.encode(self.model.schema).decode(),
             "config": msgspec.to_builtins(self.model.config),
             "tokenizer": self.tokenizer.to_str(),
             "weights": self.model.state_dict(),
@@ -48,30 +66,46 @@ class Checkpoint:
         partial.replace(path)  # a kill leaves the earlier file whole
 
     def score(self, inputs: Arrays) -> Arrays:
-        device = self.model.pointer_bias.device
         with torch.inference_mode():
-            outputs = self.model({name: torch.from_numpy(array).to(device) for name, array in inputs.items()})
-            outputs |= {name: outputs[name].softmax(-1) for name in ("choices", "intents")}
+            outputs = self.model.predict(to_tensors(inputs, self.model.encoder.words.weight.device))
         return {name: tensor.cpu().numpy() for name, tensor in outputs.items()}
 
-    def tracker(self) -> MatcherTracker:
+    def tracker(self) -> Tracker:
         """The same tracker that the server runs, over PyTorch."""
-        info = ModelInfo("checkpoint", "", KIND, "PyTorch", "fp32")
-        return MatcherTracker(info, self.model.layout.schema, self.tokenizer, self.score, Calibration())
+        parts = ModelInfo("checkpoint", "", self.kind, "PyTorch", "fp32"), self.model.schema, self.tokenizer, self.score
+        if isinstance(self.model, Sumbt):
+            return sumbt.SumbtTracker(*parts, self.model.settings(), lender=load_tracker(DEFAULT_MODEL, "cpu"))
+        return matcher.MatcherTracker(*parts, Calibration())
 
 
-def load_checkpoint(path: Path) -> Checkpoint:
+def read_tensors(path: Path) -> dict[str, Any]:
+    """A dictionary that PyTorch saved. No code in it is run."""
     try:
         contents = torch.load(path, map_location="cpu", weights_only=True)
+    except OSError as error:
+        cause = "it is cut short or damaged" if path.is_file() and error.errno == errno.EINVAL else error.strerror
+        raise CheckpointError(f"cannot read the checkpoint {path}: {cause}") from error
+    except Exception as error:  # a damaged pickle can fail in any way
+        if isinstance(error, UnpicklingError) and "GLOBAL" in str(error):
+            raise CheckpointError(
+                f"{path} holds Python objects, which could run code when loaded; save only a state_dict()"
+            ) from error
+        raise CheckpointError(f"{path} is cut short or damaged, or is not a PyTorch checkpoint") from error
+    if not isinstance(contents, dict) or not all(isinstance(key, str) for key in contents):
+        raise CheckpointError(f"{path} holds a {type(contents).__name__}, not a model's weights by name")
+    return contents
+
+
+def restore(path: Path, contents: dict[str, Any]) -> Checkpoint:
+    """From what `Checkpoint.save` wrote."""
+    try:
         if contents["format_version"] > FORMAT_VERSION:
             raise CheckpointError(f"{path} has format {contents['format_version']}; upgrade beliefd to read it")
-        layout = Layout(msgspec.json.decode(contents["schema"], type=Schema))
-        model = Matcher(msgspec.convert(contents["config"], MatcherConfig), layout)
+        schema = msgspec.json.decode(contents["schema"], type=Schema)
+        model = untrained_network(contents["kind"], contents["config"], schema)
         model.load_state_dict(contents["weights"])
         return Checkpoint(
             model, Tokenizer.from_str(contents["tokenizer"]), contents["provenance"], contents["progress"]
         )
-    except OSError as error:
-        raise CheckpointError(f"cannot read the checkpoint {path}: {error.strerror or error}") from error
-    except (UnpicklingError, EOFError, RuntimeError, LookupError, TypeError, msgspec.DecodeError) as error:
+    except (RuntimeError, LookupError, TypeError, msgspec.DecodeError) as error:
         raise CheckpointError(f"{path} is damaged, or is not a checkpoint that `beliefd train` wrote") from error

@@ -2,21 +2,39 @@
 
 from pathlib import Path
 
-import msgspec
 from tokenizers import Tokenizer
 
 from beliefd.tracker.bundle import MANIFEST, TOKENIZER, open_bundle
-from beliefd.tracker.matcher.layout import Layout
-from beliefd_exporter.checkpoint import CHECKPOINT_NAME, Checkpoint, load_checkpoint
+from beliefd_exporter.checkpoint import CHECKPOINT_NAME, Checkpoint, read_tensors, restore, untrained_network
 from beliefd_exporter.export.weights import load_weights
-from beliefd_exporter.models.matcher import Matcher, MatcherConfig
+from beliefd_exporter.sumbt.importing import WEIGHTS_NAME, import_sumbt
+from beliefd_exporter.sumbt.new_values import add_values, frozen_encoder
+from beliefd_exporter.sumbt.options import Options
 
 
-def load_model(path: Path) -> Checkpoint:
-    """`path` is a checkpoint, a training run's folder or a bundle."""
-    if not (path / MANIFEST).exists():
-        return load_checkpoint(path / CHECKPOINT_NAME if path.is_dir() else path)
+def _load_bundle(path: Path) -> Checkpoint:
     manifest = open_bundle(path)
-    model = Matcher(msgspec.convert(manifest.settings["network"], MatcherConfig), Layout(manifest.schema))
+    model = untrained_network(manifest.kind, manifest.settings["network"], manifest.schema)
     load_weights(model, path / manifest.graphs["cpu"])
     return Checkpoint(model, Tokenizer.from_file(str(path / TOKENIZER)), manifest.provenance)
+
+
+def load_model(path: Path, options: Options | None = None, new_values: Path | None = None) -> Checkpoint:
+    """`path` is a bundle, a checkpoint of ours or of the published SUMBT, or the folder that holds one.
+
+    `options` are for the published SUMBT. `new_values` extends either kind of SUMBT.
+    """
+    options, weights = options or Options(), {}
+    if (path / MANIFEST).exists():
+        options.refuse_any(path)
+        checkpoint = _load_bundle(path)
+    else:
+        if path.is_dir():
+            path /= WEIGHTS_NAME if (path / WEIGHTS_NAME).exists() else CHECKPOINT_NAME
+        weights = read_tensors(path)
+        if "format_version" in weights:
+            options.refuse_any(path)
+            checkpoint = restore(path, weights)
+        else:
+            checkpoint = import_sumbt(path, weights, options)
+    return add_values(checkpoint, frozen_encoder(checkpoint, weights), new_values) if new_values else checkpoint

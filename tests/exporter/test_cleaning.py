@@ -5,9 +5,9 @@ import pytest
 from beliefd.corpora import Dialogue, Turn
 from beliefd.dialogue.lexicon import Lexicon
 from beliefd.dialogue.times import find_times
+from beliefd_exporter.domains.multiwoz import CUES
 from beliefd_exporter.training.cleaning import cleaned_lessons
 from beliefd_exporter.training.cues import Cues
-from beliefd_exporter.training.curriculum import MULTIWOZ_CUES
 from beliefd_exporter.training.natural_text import natural_text
 from beliefd_exporter.training.swapping import Swappable
 from beliefd_exporter.training.typing_noise import as_people_type
@@ -29,7 +29,7 @@ def lessons(lexicon):
                 slot: values for slot, values in (state | {s: (v,) for s, v in changes.items()}).items() if values[0]
             }
             read.append(Turn(system, user, state))
-        return cleaned_lessons(Dialogue("one", tuple(read)), lexicon, Cues.read(MULTIWOZ_CUES), {"place"})
+        return cleaned_lessons(Dialogue("one", tuple(read)), lexicon, Cues.read(CUES), {"place"})
 
     return lessons
 

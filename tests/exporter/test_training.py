@@ -9,6 +9,7 @@ from transformers import BertConfig, BertModel
 from beliefd.bundled import DEFAULT_MODEL
 from beliefd.corpora import read_corpus
 from beliefd.errors import BeliefdError
+from beliefd_exporter.domains.domain import Sources
 from beliefd_exporter.loading import load_model
 from beliefd_exporter.replay import replay, score
 from beliefd_exporter.training.recipe import Recipe
@@ -67,27 +68,35 @@ def test_a_killed_run_resumes_to_the_same_weights(small_corpus, tables, tiny_enc
 
 def test_training_learns_its_dialogues(small_corpus, tables, tiny_encoder, cambridge_lexicon, tmp_path):
     recipe = Recipe(
-        tiny_encoder, epochs=60, encoder_rate=2e-3, decoder_rate=2e-3, generated_share=0, swapped_share=0, **QUICK
+        encoder=tiny_encoder,
+        epochs=60,
+        encoder_rate=2e-3,
+        decoder_rate=2e-3,
+        generated_share=0,
+        swapped_share=0,
+        **QUICK,
     )
-    checkpoint = load_model(train(recipe, [small_corpus], tables, tmp_path))
+    checkpoint = load_model(train(recipe, Sources([small_corpus], tables), tmp_path))
     dialogues = read_corpus(small_corpus, "train")
     assert score(dialogues, replay(checkpoint.tracker(), dialogues, cambridge_lexicon)).joint_goal_accuracy > 0.35
 
 
 def test_the_shipped_bundle_trains_further(shipped, small_corpus, tables, cambridge_lexicon, tmp_path):
-    before = shipped.model.encoder.layers[0].expand.weight.clone()
+    before = shipped.model.encoder.layers[-1].expand.weight.clone()
     recipe = Recipe(epochs=0.5, encoder_rate=1e-5, decoder_rate=1e-5, **QUICK)
-    further = load_model(train(recipe, [small_corpus], tables, tmp_path, start=shipped))
-    assert 0 < (further.model.encoder.layers[0].expand.weight - before).abs().max() < 1e-3
+    further = load_model(train(recipe, Sources([small_corpus], tables), tmp_path, start=shipped))
+    assert 0 < (further.model.encoder.layers[-1].expand.weight - before).abs().max() < 1e-3
     assert further.provenance["started_from"] == load_model(DEFAULT_MODEL).provenance
     dialogues = read_corpus(small_corpus, "dev")
     assert score(dialogues, replay(further.tracker(), dialogues, cambridge_lexicon)).slot_accuracy > 0.95
 
 
 def test_another_runs_folder_is_not_overwritten(small_corpus, tables, tiny_encoder, tmp_path):
-    saved = train(Recipe(tiny_encoder, epochs=0.2, **QUICK), [small_corpus], tables, tmp_path).read_bytes()
+    saved = train(
+        Recipe(encoder=tiny_encoder, epochs=0.2, **QUICK), Sources([small_corpus], tables), tmp_path
+    ).read_bytes()
     with pytest.raises(BeliefdError, match="holds a run with other settings"):
-        train(Recipe(tiny_encoder, epochs=0.2, seed=1, **QUICK), [small_corpus], tables, tmp_path)
+        train(Recipe(encoder=tiny_encoder, epochs=0.2, seed=1, **QUICK), Sources([small_corpus], tables), tmp_path)
     assert (tmp_path / "checkpoint.pt").read_bytes() == saved
 
 
@@ -100,4 +109,4 @@ def test_a_bad_setting_is_named(setting):
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has CUDA")
 def test_cuda_without_a_device_is_an_error(small_corpus, tables, tmp_path):
     with pytest.raises(BeliefdError, match="finds no CUDA device"):
-        train(Recipe(), [small_corpus], tables, tmp_path, device="cuda")
+        train(Recipe(), Sources([small_corpus], tables), tmp_path, device="cuda")

@@ -13,15 +13,21 @@ from beliefd.dialogue.lexicon import Lexicon
 from beliefd.errors import BeliefdError
 from beliefd.tracker.bundle import MANIFEST, TOKENIZER, Manifest, file_digest, read_manifest
 from beliefd.tracker.loading import load_tracker
+from beliefd.tracker.matcher import tracker as matcher
 from beliefd.tracker.matcher.decoding import Calibration
-from beliefd.tracker.matcher.tracker import KIND
 from beliefd_exporter.checkpoint import Checkpoint
-from beliefd_exporter.export.agreement import REQUIRED_SHARE, compare
+from beliefd_exporter.export.agreement import Agreement, compare, probe_dialogues
 from beliefd_exporter.export.calibration import calibrate
 from beliefd_exporter.export.graph import Graph
 from beliefd_exporter.export.matcher_graph import build_matcher
+from beliefd_exporter.export.sumbt_graph import build_sumbt
 from beliefd_exporter.export.weights import Precision, stored_weights, write_weights
+from beliefd_exporter.models.sumbt import Sumbt
 from beliefd_exporter.replay import replay, score
+
+# Rounding can tip a near tie, but a wrong graph gets few right.
+_REQUIRED_ANSWERS = {"fp32": 0.999, "fp16": 0.99, "int8": 0.97}
+_REQUIRED_VALUES = {"fp32": 0.999, "fp16": 0.98, "int8": 0.85}
 
 
 class ExportError(BeliefdError):
@@ -41,18 +47,22 @@ def write_bundle(checkpoint: Checkpoint, folder: Path, name: str, precision: Pre
     for file in set(graphs.values()):
         for_cuda = file != graphs["cpu"]
         graph = Graph(weights, half=for_cuda or precision == "fp16", integer_matmuls=not for_cuda)
-        build_matcher(graph, model)
+        if isinstance(model, Sumbt):
+            build_sumbt(graph, model)
+        else:
+            build_matcher(graph, model)
         (folder / file).write_bytes(graph.model().SerializeToString())
     checkpoint.tokenizer.save(str(folder / TOKENIZER), pretty=False)
+    decoding = {"tracker": model.settings()} if isinstance(model, Sumbt) else {"calibration": Calibration()}
     manifest = Manifest(
         name=name,
-        kind=KIND,
+        kind=checkpoint.kind,
         precision=precision,
         graphs=graphs,
         digests={path.name: file_digest(path) for path in sorted(folder.iterdir())},
-        settings={"network": msgspec.to_builtins(model.config), "calibration": Calibration()},
+        settings=msgspec.to_builtins({"network": model.config} | decoding),
         provenance=checkpoint.provenance,
-        schema=model.layout.schema,
+        schema=model.schema,
     )
     _write_manifest(folder, manifest)
     return manifest
@@ -72,31 +82,47 @@ def _check_destination(out: Path) -> None:
         raise ExportError(f"{out} holds {min(present)}, which is no part of a bundle; choose another --out")
 
 
-def _measure(
-    checkpoint: Checkpoint, folder: Path, precision: Precision, dialogues: Sequence[Dialogue], lexicon: Lexicon
-) -> tuple[dict[str, Any], Calibration]:
-    exported = load_tracker(folder, "cpu")
+def _check_agreement(agreement: Agreement, kind: str, precision: Precision) -> None:
+    # SUMBT decides every slot afresh at every turn, so its turns hold many more near ties.
+    whole_turns = kind == matcher.KIND
+    share = agreement.same_answer if whole_turns else agreement.same_values
+    if share < (required := (_REQUIRED_ANSWERS if whole_turns else _REQUIRED_VALUES)[precision]):
+        raise ExportError(
+            f"ONNX Runtime agrees with PyTorch on {share:.1%} of {'' if whole_turns else 'the values in '}"
+            f"{agreement.turns} turns, and {precision} needs {required:.1%}; nothing was written"
+        )
+
+
+def _measured(
+    checkpoint: Checkpoint,
+    folder: Path,
+    manifest: Manifest,
+    precision: Precision,
+    dev: Sequence[Dialogue],
+    lexicon: Lexicon,
+) -> Manifest:
+    exported, dialogues = load_tracker(folder, "cpu"), dev or probe_dialogues(manifest.schema)
     reference = replay(checkpoint.tracker(), dialogues, lexicon)
     agreement = compare(exported, dialogues, reference, lexicon)
-    if agreement.same_answer < REQUIRED_SHARE[precision]:
-        raise ExportError(
-            f"ONNX Runtime agrees with PyTorch on {agreement.same_answer:.1%} of {agreement.turns} turns, and "
-            f"{precision} needs {REQUIRED_SHARE[precision]:.1%}; nothing was written"
-        )
-    served = replay(exported, dialogues, lexicon)
-    scores = {
-        "dev_dialogues": len(dialogues),
-        "agreement": msgspec.to_builtins(agreement),
-        "before_export": _percentages(score(dialogues, reference)),
-        "after_export": _percentages(score(dialogues, served)),
-    }
-    return scores, calibrate(dialogues, served)
+    _check_agreement(agreement, manifest.kind, precision)
+    scores: dict[str, Any] = {"agreement": msgspec.to_builtins(agreement)}
+    settings = dict(manifest.settings)
+    if dev:
+        served = replay(exported, dev, lexicon)
+        scores |= {
+            "dev_dialogues": len(dev),
+            "before_export": _percentages(score(dev, reference)),
+            "after_export": _percentages(score(dev, served)),
+        }
+        if "calibration" in settings:
+            settings["calibration"] = msgspec.to_builtins(calibrate(dev, served))
+    return msgspec.structs.replace(manifest, scores=scores, settings=settings)
 
 
 def export(
-    checkpoint: Checkpoint, out: Path, name: str, precision: Precision, dialogues: Sequence[Dialogue], lexicon: Lexicon
+    checkpoint: Checkpoint, out: Path, name: str, precision: Precision, dev: Sequence[Dialogue], lexicon: Lexicon
 ) -> Manifest:
-    """`dialogues` are replayed through both runtimes, scored, and used to calibrate confidence."""
+    """`dev` is replayed through both runtimes, scored, and used to calibrate. With none, only agreement is checked."""
     try:
         _check_destination(out)
         out = out.resolve()
@@ -104,9 +130,7 @@ def export(
         with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
             (folder := Path(scratch, "new")).mkdir()
             manifest = write_bundle(checkpoint, folder, name, precision)
-            scores, calibration = _measure(checkpoint, folder, precision, dialogues, lexicon)
-            settings = manifest.settings | {"calibration": msgspec.to_builtins(calibration)}
-            manifest = msgspec.structs.replace(manifest, scores=scores, settings=settings)
+            manifest = _measured(checkpoint, folder, manifest, precision, dev, lexicon)
             _write_manifest(folder, manifest)
             if out.exists():
                 out.rename(Path(scratch, "old"))

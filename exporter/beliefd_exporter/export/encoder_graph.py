@@ -5,7 +5,7 @@ from onnx import TensorProto
 
 from beliefd_exporter.export.graph import Graph
 from beliefd_exporter.models.encoder import EncoderConfig
-from beliefd_exporter.models.matcher import BLOCKED
+from beliefd_exporter.models.tensors import BLOCKED
 
 
 class PackedTokens:

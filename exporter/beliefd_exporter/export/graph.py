@@ -62,6 +62,11 @@ class Graph:
         )
         return name
 
+    def widen(self, value: str) -> str:
+        """Carry on in fp32 from here."""
+        self._float, self._integer_matmuls = TensorProto.FLOAT, False
+        return self.to_float(value)
+
     def _stored(self, name: str) -> str:
         self._initialisers[name] = self._weights[name]
         return name
@@ -122,7 +127,7 @@ class Graph:
         scale, shift = self.parameter(f"{module}.weight"), self.parameter(f"{module}.bias")
         return self.op("LayerNormalization", value, scale, shift, epsilon=epsilon)
 
-    def similarities(self, query: str, key: str, width: int) -> str:
+    def similarities(self, query: str, key: str, width: int = 1) -> str:
         return self.op("FusedMatMul", query, key, transB=1, alpha=1 / math.sqrt(width))
 
     def attention(self, query: str, key: str, value: str, head_width: int, bias: str | None = None) -> str:

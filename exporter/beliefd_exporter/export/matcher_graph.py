@@ -5,7 +5,8 @@ from onnx import TensorProto
 from beliefd.tracker.matcher.layout import ServiceFlag, SlotFlag
 from beliefd_exporter.export.encoder_graph import PackedTokens, encode
 from beliefd_exporter.export.graph import Graph
-from beliefd_exporter.models.matcher import BLOCKED, EXCLUSION_OFFSET, Matcher
+from beliefd_exporter.models.matcher import EXCLUSION_OFFSET, Matcher
+from beliefd_exporter.models.tensors import BLOCKED
 
 
 def _pad_nodes(graph: Graph, value: str, count: int) -> str:

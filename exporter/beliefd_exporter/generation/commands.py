@@ -91,6 +91,11 @@ def book(draft: Draft) -> None:
 
 
 @_command
+def intend(draft: Draft, intent: str) -> None:
+    draft.intents[draft.service] = intent
+
+
+@_command
 def stay(draft: Draft, slot: str) -> None:
     """The turn is about this slot, but leaves it as it is."""
     topic = draft.topic(slot)

@@ -7,7 +7,7 @@ from beliefd.corpora.dialogue import Dialogue, Turn
 from beliefd.dialogue.schema import DONTCARE, Schema, ValueType
 from beliefd_exporter.generation.commands import COMMANDS
 from beliefd_exporter.generation.draft import Draft
-from beliefd_exporter.generation.grammar import load_grammar
+from beliefd_exporter.generation.grammar import Grammar, load_grammar
 from beliefd_exporter.generation.town import Town
 from beliefd_exporter.generation.world import UnfitError, World
 
@@ -36,10 +36,9 @@ _PART_OF_DAY = re.compile(rf"(?<!in the )(?<!ood )\b({'|'.join(_HOURS)})\b")
 
 
 def generate_dialogues(
-    schema: Schema, town: Town, count: int, rng: random.Random, held_out: bool = False
+    schema: Schema, town: Town, count: int, rng: random.Random, grammar: Grammar | None = None
 ) -> list[Dialogue]:
-    """`held_out` words acts and exclusions only in ways that are otherwise never drawn."""
-    world = World(schema, town, load_grammar(held_out))
+    world = World(schema, town, grammar or load_grammar())
     dialogues: list[Dialogue] = []
     while len(dialogues) < count:
         if turns := _write_turns(world, rng):

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Mapping
 
-from beliefd.dialogue.schema import DONTCARE
+from beliefd.dialogue.schema import DONTCARE, ValueType
 from beliefd.dialogue.state import Act
 from beliefd_exporter.generation.grammar import Command, Option, expand
 from beliefd_exporter.generation.world import Topic, UnfitError, World
@@ -46,7 +46,7 @@ class Draft:
         rules = self.subject.rules if self.subject else self.world.grammar.visible((self.service, "common"))
         if rule in rules:
             return rules[rule]
-        if any(rule in scope for scope in self.world.grammar.rules.values()):
+        if rule in self.world.grammar.rule_names:
             raise UnfitError
         raise KeyError(f"no phrase file has a rule named {rule}")
 
@@ -75,6 +75,8 @@ class Draft:
         found = self.subject if name == "it" else self.bound.get(name)
         service = self.subject.service if self.subject else self.service
         found = found or topics.get(f"{service}-{name}") or topics.get(name)
+        if found is None and name == ValueType.NAME:
+            found = next((topic for topic in self.world.matching(service, (name,)) if topic.slot.tracked), None)
         if found is None:
             raise UnfitError
         return found

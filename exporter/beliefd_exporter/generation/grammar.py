@@ -12,9 +12,10 @@ import random
 import re
 import tomllib
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import NamedTuple, TypeAlias
 
 COMMON_WEIGHT = 4
@@ -89,10 +90,10 @@ def _side_of_split(options: list[Option], held_out: bool) -> list[Option]:
 class Grammar:
     """Every rule by scope. The rules of a table named `split` are shared out between training and measuring."""
 
-    def __init__(self, held_out: bool) -> None:
+    def __init__(self, sources: Iterable[Traversable], held_out: bool = False) -> None:
         self.rules: dict[str, dict[str, list[Option]]] = {}
         self._visible: dict[Scopes, dict[str, list[Option]]] = {}
-        for file in sorted((files(__package__) / "phrases").iterdir(), key=lambda file: file.name):
+        for file in sources:
             for scope, table in tomllib.loads(file.read_text(encoding="utf-8")).items():
                 split = table.pop("split", {})
                 parsed = {name: parse(rule) for name, rule in table.items()}
@@ -101,6 +102,7 @@ class Grammar:
                 if repeated := rules.keys() & parsed.keys():
                     raise ValueError(f"{file.name} defines {sorted(repeated)} in [{scope}] a second time")
                 rules.update((name, _weighted(options)) for name, options in parsed.items())
+        self.rule_names = {name for rules in self.rules.values() for name in rules}
 
     def visible(self, scopes: Scopes) -> dict[str, list[Option]]:
         """The rules of these scopes, where an earlier scope hides a later one's rule of the same name."""
@@ -111,9 +113,14 @@ class Grammar:
         return self._visible[scopes]
 
 
+def phrase_files() -> list[Traversable]:
+    return sorted((files(__package__) / "phrases").iterdir(), key=lambda file: file.name)
+
+
 @cache
 def load_grammar(held_out: bool = False) -> Grammar:
-    return Grammar(held_out)
+    """MultiWOZ's. `held_out` words acts and exclusions only in ways that are otherwise never drawn."""
+    return Grammar(phrase_files(), held_out)
 
 
 def expand(

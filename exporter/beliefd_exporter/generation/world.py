@@ -20,7 +20,7 @@ class Topic:
 
     def __init__(self, slot: Slot, grammar: Grammar, town: Town) -> None:
         self.slot, self.name, self.service = slot, slot.name, slot.service
-        own_scopes = (slot.name, f"slot-{slot.short_name}", f"type-{slot.type}")
+        own_scopes = (slot.name, f"slot-{slot.short_name}", f"type-{slot.type}" if slot.tracked else "")
         own_rules = grammar.visible(own_scopes)
         self.rules = grammar.visible((*own_scopes, slot.service, "common"))
         declared = str(own_rules["traits"][0][0]).split() if "traits" in own_rules else []

@@ -1,6 +1,5 @@
 """A BERT encoder that works on packed tokens."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -12,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from beliefd.errors import BeliefdError
+from beliefd_exporter.models.tensors import Tensors
 
-Tensors = Mapping[str, Tensor]
 # oneDNN builds a bf16 kernel for each shape that it meets, so training rounds the token count up.
 _TOKEN_MULTIPLE = 64
 _GROUP_TURNS = 8
@@ -48,9 +47,11 @@ class EncoderConfig(msgspec.Struct, frozen=True):
 class PaddedGroups:
     """Attention needs rectangles. Each few neighbouring turns are padded only to the longest among them."""
 
-    def __init__(self, real: Tensor, filler: int) -> None:
-        self._masks = [group[:, : int(group.sum(1).max())] for group in real.split(_GROUP_TURNS)]
-        cells = torch.cat([mask.flatten() for mask in self._masks])
+    def __init__(self, real: Tensor, lengths: Tensor, filler: int) -> None:
+        groups = lengths.split(_GROUP_TURNS)
+        filled = [torch.arange(int(group.max()), device=real.device) < group[:, None] for group in groups]
+        self._masks = [mask[:, : part.shape[1]] for mask, part in zip(real.split(_GROUP_TURNS), filled, strict=True)]
+        cells = torch.cat([part.flatten() for part in filled])
         self._cell_count = len(cells)
         # Filler tokens write to one spare cell past the end, and read from the first.
         self._cells = functional.pad(cells.nonzero()[:, 0], (0, filler), value=self._cell_count)
@@ -105,7 +106,8 @@ class Encoder(nn.Module):
             self.words(inputs["token_ids"]) + self.positions(inputs["positions"]) + self.segments(inputs["segments"])
         )
         filler = -count % _TOKEN_MULTIPLE if torch.is_autocast_enabled("cpu") else 0
-        hidden, groups = functional.pad(self.norm(hidden), (0, 0, 0, filler)), PaddedGroups(inputs["real"], filler)
+        hidden = functional.pad(self.norm(hidden), (0, 0, 0, filler))
+        groups = PaddedGroups(inputs["real"], inputs["turn_of_token"].bincount(), filler)
         for number, layer in enumerate(self.layers):
             if marks is not None and number == marked_layer:
                 hidden = hidden + functional.pad(marks, (0, 0, 0, filler))

@@ -11,10 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from beliefd.dialogue.schema import Schema
 from beliefd.tracker.matcher.layout import FIRST_KNOWN, KEEP, Layout, ServiceFlag, SlotFlag
-from beliefd_exporter.models.encoder import Encoder, EncoderConfig, Tensors
+from beliefd_exporter.models.encoder import Encoder, EncoderConfig
+from beliefd_exporter.models.tensors import BLOCKED, Tensors, attend
 
-BLOCKED = -1e4  # fits fp16
 EXCLUSION_OFFSET = 9.0  # exclusions are rare, so their logits start low
 
 
@@ -24,13 +25,6 @@ class MatcherConfig(msgspec.Struct, frozen=True):
     layers: int = 2
     heads: int = 4
     plain_layers: int = 0  # the encoder's first layers, which see only the words and stay as they were pretrained
-
-
-def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor | None = None) -> Tensor:
-    """query [B, N, D]; key and value [B, M, D]; bias [B, heads, N, M]."""
-    query, key, value = (x.unflatten(-1, (heads, -1)).transpose(1, 2) for x in (query, key, value))
-    scores = query @ key.transpose(2, 3) / math.sqrt(query.shape[-1])
-    return ((scores if bias is None else scores + bias).softmax(-1) @ value).transpose(1, 2).flatten(2)
 
 
 class DecoderLayer(nn.Module):
@@ -94,9 +88,10 @@ class Wiring:
 
 
 class Matcher(nn.Module):
-    def __init__(self, config: MatcherConfig, layout: Layout, encoder: Encoder | None = None) -> None:
+    def __init__(self, config: MatcherConfig, schema: Schema, encoder: Encoder | None = None) -> None:
         super().__init__()
-        self.config, self.layout, self.wiring = config, layout, Wiring(layout)
+        layout = Layout(schema)
+        self.config, self.schema, self.layout, self.wiring = config, schema, layout, Wiring(layout)
         hidden, width, services = config.encoder.hidden_size, config.width, len(layout.services)
         self.encoder = encoder or Encoder(config.encoder)
         self.token_marks = nn.Linear(layout.token_flag_count, hidden, bias=False)
@@ -154,3 +149,8 @@ class Matcher(nn.Module):
                 "intents": summary[:, :-1, : layout.intent_choices] + wiring.no_such_intent.to(device),
                 "flags": summary.flatten(1)[:, wiring.flags.to(device)],
             }
+
+    def predict(self, inputs: Tensors) -> dict[str, Tensor]:
+        """What the exported graph returns."""
+        outputs: dict[str, Tensor] = self(inputs)
+        return outputs | {name: outputs[name].softmax(-1) for name in ("choices", "intents")}

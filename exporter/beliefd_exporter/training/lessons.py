@@ -1,9 +1,11 @@
 """A turn as training sees it: the text, and every answer that counts as right."""
 
 import msgspec
+from msgspec.structs import replace
 
 from beliefd.corpora import Dialogue
-from beliefd.dialogue.schema import NO_INTENT, Schema
+from beliefd.dialogue.lexicon import Lexicon
+from beliefd.dialogue.schema import NO_INTENT, Schema, service_of
 from beliefd.dialogue.state import Act
 
 
@@ -53,3 +55,23 @@ def trusted_lessons(schema: Schema, dialogue: Dialogue) -> list[Lesson]:
         )
         before = after
     return lessons
+
+
+def corpus_lessons(lexicon: Lexicon, dialogue: Dialogue) -> list[Lesson]:
+    """For a corpus with no cues to check it by. Without intent labels, a service is active when it is spoken for."""
+    schema, turns = lexicon.schema, []
+    held: dict[str, tuple[str, ...]] = {}
+    for turn in dialogue.turns:
+        state = {}
+        for slot in (slot.name for slot in schema.tracked_slots if slot.name in turn.state):
+            values = [value for spelling in turn.state[slot] if (value := lexicon.canonical(slot, spelling))]
+            if values:
+                state[slot] = held[slot] if slot in held and held[slot][0] in values else (values[0],)
+        spoken_for = {service_of(slot) for slot, _ in state.items() - held.items()} | {
+            *map(service_of, turn.requested or ())
+        }
+        services = [service for service in schema.services if service.name in spoken_for]
+        intents = {service.name: service.intents[0] for service in services} if turn.intents is None else turn.intents
+        turns.append(replace(turn, state=state, intents=intents, excluded=turn.excluded or {}))
+        held = state
+    return [replace(lesson, noisy=True) for lesson in trusted_lessons(schema, replace(dialogue, turns=tuple(turns)))]

@@ -7,22 +7,21 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from beliefd_exporter.checkpoint import Checkpoint
+from beliefd_exporter.checkpoint import Checkpoint, Network
 from beliefd_exporter.models.matcher import Matcher
-from beliefd_exporter.training.curriculum import Curriculum
-from beliefd_exporter.training.examples import Example, collate
-from beliefd_exporter.training.loss import losses
+from beliefd_exporter.training.course import Course, Example
 from beliefd_exporter.training.progress import TrainingProgress
 from beliefd_exporter.training.recipe import Recipe
 
 _MOST_SHARDS = 2
 
 
-def _optimiser(model: Matcher, recipe: Recipe) -> torch.optim.AdamW:
-    model.encoder.freeze_below(model.config.plain_layers)
+def _optimiser(model: Network, recipe: Recipe) -> torch.optim.AdamW:
+    model.encoder.freeze_below(model.config.plain_layers if isinstance(model, Matcher) else 0)
     groups: defaultdict[tuple[float, float], list[torch.Tensor]] = defaultdict(list)
     for name, weights in model.named_parameters():
         if weights.requires_grad:
@@ -39,24 +38,19 @@ def _has_fast_bfloat16(device: torch.device) -> bool:
 
 
 def _gradients(
-    model: Matcher, trained: Sequence[torch.Tensor], noise_tolerance: float, examples: Sequence[Example]
+    course: Course[Example], trained: Sequence[torch.Tensor], done: float, examples: Sequence[Example]
 ) -> tuple[Sequence[torch.Tensor], dict[str, float]]:
     """The gradients and the losses, each summed over the examples."""
     device = trained[0].device
-    inputs, targets = (
-        {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
-        for arrays in collate(model.layout, examples)
-    )
     with torch.autocast(device.type, torch.bfloat16, enabled=_has_fast_bfloat16(device)):
-        outputs = model(inputs)
-    parts = losses(outputs, targets, inputs["real"], noise_tolerance)
+        parts = course.losses(examples, done)
     gradients = torch.autograd.grad(torch.stack(list(parts.values())).sum(), trained, materialize_grads=True)
     return gradients, {name: loss.item() for name, loss in parts.items()}
 
 
 def fit(
     checkpoint: Checkpoint,
-    curriculum: Curriculum,
+    course: Course[Any],
     recipe: Recipe,
     device: torch.device,
     path: Path,
@@ -68,8 +62,10 @@ def fit(
     optimiser = _optimiser(model, recipe)
     if "optimiser" in checkpoint.progress:
         optimiser.load_state_dict(checkpoint.progress["optimiser"])
-    epoch_steps = max(1, curriculum.epoch_turns // recipe.batch_turns)
-    total_steps = max(1, round(recipe.epochs * epoch_steps))
+    epoch_steps = max(1, course.epoch_size // course.batch_size)
+    total_steps = max(1, round(recipe.epochs_over(course.epoch_turns) * epoch_steps))
+    step_turns = course.epoch_turns / epoch_steps
+    warm_up_steps = min(recipe.warm_up_steps, 1 + total_steps // 10)
     first_step, saved_at = checkpoint.progress.get("step", 0), time.monotonic()
     trained = [weights for weights in model.parameters() if weights.requires_grad]
     # On a CPU, threads that split the batch wait for one another less than threads that share each product.
@@ -77,30 +73,28 @@ def fit(
     shards = 1 if device.type == "cuda" else min(cores, _MOST_SHARDS)
     pool = ThreadPoolExecutor(shards, initializer=torch.set_num_threads, initargs=(cores // shards,))
 
-    with pool, TrainingProgress(first_step, total_steps, recipe.batch_turns) as progress:
+    with pool, TrainingProgress(first_step, total_steps, step_turns) as progress:
         for step in range(first_step, total_steps):
             epoch, number = divmod(step, epoch_steps)
             if number == 0 or step == first_step:
-                examples = curriculum.epoch(epoch)
+                examples = course.epoch(epoch)
                 gc.freeze()  # or each collection walks millions of long-lived objects
-            batch = examples[number * recipe.batch_turns : (number + 1) * recipe.batch_turns]
-            batch.sort(key=lambda example: len(example.reading.token_ids))  # equal work for each shard, little padding
+            batch = examples[number * course.batch_size : (number + 1) * course.batch_size]
+            batch.sort(key=course.length)  # equal work for each shard, little padding
 
             done = step / total_steps
             for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * min((step + 1) / recipe.warm_up_steps, 1) * (1 - done)
-            # The model's doubts about a label are worth heeding only once it has learnt the task.
-            tolerance = recipe.noise_tolerance * min(max(4 * done - 1, 0), 1)
+                group["lr"] = group["peak"] * min((step + 1) / warm_up_steps, 1) * (1 - done)
             parts = [batch[shard::shards] for shard in range(min(shards, len(batch)))]
-            gradients, summed = zip(*pool.map(partial(_gradients, model, trained, tolerance), parts), strict=True)
+            gradients, summed = zip(*pool.map(partial(_gradients, course, trained, done), parts), strict=True)
             for weights, first, *others in zip(trained, *gradients, strict=True):
                 weights.grad = first.contiguous()
                 for other in others:
                     weights.grad += other
-            torch.nn.utils.clip_grad_norm_(trained, recipe.clip_norm * len(batch), foreach=True)
+            torch.nn.utils.clip_grad_norm_(trained, recipe.clip_norm * step_turns, foreach=True)
             optimiser.step()
 
-            progress.advance({name: sum(part[name] for part in summed) / len(batch) for name in summed[0]})
+            progress.advance({name: sum(part[name] for part in summed) / step_turns for name in summed[0]})
             last = step + 1 == total_steps
             if last or time.monotonic() - saved_at >= save_every_s:
                 checkpoint.progress = {"step": step + 1} | ({} if last else {"optimiser": optimiser.state_dict()})

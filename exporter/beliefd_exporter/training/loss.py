@@ -5,8 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from beliefd.tracker.matcher.layout import MAX_SPAN_TOKENS
-from beliefd_exporter.models.encoder import Tensors
-from beliefd_exporter.models.matcher import BLOCKED
+from beliefd_exporter.models.tensors import BLOCKED, Tensors
 
 _EXCLUSION_WEIGHT = 2.0
 _FLAG_WEIGHT = 2.0  # the corpus leaves many requests unlabelled

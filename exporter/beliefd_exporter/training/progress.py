@@ -13,7 +13,7 @@ _LINE_EVERY_S = 60
 
 
 class TrainingProgress:
-    def __init__(self, first_step: int, total_steps: int, batch_turns: int) -> None:
+    def __init__(self, first_step: int, total_steps: int, batch_turns: float) -> None:
         self._console = Console(stderr=True, soft_wrap=True, highlight=False, markup=False)
         self._bar = Progress(console=self._console, disable=not self._console.is_terminal, speed_estimate_period=600)
         self._task = self._bar.add_task("training", total=total_steps, completed=first_step)
@@ -38,8 +38,10 @@ class TrainingProgress:
         for name, loss in losses.items():
             self._losses[name].append(loss)
         now = time.monotonic()
-        if now - self._said_at >= _LINE_EVERY_S or self._step == self._total_steps:
-            rate = (self._step - self._first_step) / (now - self._started)
+        if self._step == self._first_step + 1 < self._total_steps:
+            self._started = self._said_at = now  # the first step also prepares the epoch
+        elif now - self._said_at >= _LINE_EVERY_S or self._step == self._total_steps:
+            rate = max(self._step - self._first_step - 1, 1) / (now - self._started)
             left = datetime.timedelta(seconds=round((self._total_steps - self._step) / rate))
             means = " ".join(f"{name} {sum(seen) / len(seen):.3f}" for name, seen in self._losses.items())
             self.say(

@@ -1,7 +1,7 @@
 """Every setting of a training run. The defaults made the shipped model."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -11,19 +11,25 @@ Count = Annotated[int, msgspec.Meta(ge=1)]
 Amount = Annotated[float, msgspec.Meta(ge=0)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
+USUAL_EPOCHS, FEWEST_TURNS = 2.6, 14_000
+_MOST_EPOCHS = 60
+
 
 class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    architecture: Literal["matcher", "sumbt"] = "matcher"
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    frozen_share: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.34  # of its layers, from the first; saves time
     seed: int = 0
-    epochs: Amount = 2.6
+    epochs: Amount | None = None
     batch_turns: Count = 32
     encoder_rate: Amount = 2e-4
     decoder_rate: Amount = 1e-3
     weight_decay: Amount = 0.01
-    warm_up_steps: Count = 150
+    warm_up_steps: Count = 150  # or a tenth of the run, if that is less
     clip_norm: Amount = 2.0
+    dev_dialogues: Annotated[int, msgspec.Meta(ge=0)] = 100  # scored after each epoch
 
+    # The rest is for the matcher.
+    frozen_share: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.34  # of the encoder's layers, from the first
     clean_labels: bool = True
     # A label that the model gives less than about this probability is taken for a slip. Rises from zero.
     noise_tolerance: Share = 0.03
@@ -31,7 +37,11 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     generated_share: Amount = 0.45  # generated turns for each turn of the corpus
     idle_turn_share: Share = 0.25  # of the corpus's closing turns, which teach little, kept each epoch
     invented_towns: Count = 48
-    dev_dialogues: int = 100  # scored after each epoch
+    generated_turns: Count = 4000  # in each epoch, where there is no corpus
+
+    def epochs_over(self, epoch_turns: int) -> float:
+        """Unless it is set: enough for a small corpus too."""
+        return self.epochs or max(USUAL_EPOCHS, min(FEWEST_TURNS / epoch_turns, _MOST_EPOCHS))
 
     def with_settings(self, settings: Iterable[str]) -> "Recipe":
         """Each is NAME=VALUE."""

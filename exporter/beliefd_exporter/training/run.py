@@ -1,26 +1,29 @@
 """Set up a training run, or pick up an interrupted one."""
 
+import hashlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import torch
 
 from beliefd.corpora import Dialogue
 from beliefd.dialogue.lexicon import Lexicon
-from beliefd.dialogue.schema import Schema
 from beliefd.errors import BeliefdError
-from beliefd.tables import load_tables
-from beliefd.tracker.matcher.layout import Layout
-from beliefd_exporter.checkpoint import CHECKPOINT_NAME, Checkpoint, load_checkpoint
+from beliefd_exporter.checkpoint import CHECKPOINT_NAME, Checkpoint, read_tensors, restore
 from beliefd_exporter.dialogues import read_together
+from beliefd_exporter.domains.domain import Domain, Sources, read_domain
 from beliefd_exporter.models.encoder import load_pretrained
 from beliefd_exporter.models.matcher import Matcher, MatcherConfig
+from beliefd_exporter.models.transfer import for_schema
 from beliefd_exporter.replay import replay, score
-from beliefd_exporter.training.curriculum import MULTIWOZ_SCHEMA, Curriculum
+from beliefd_exporter.training.course import Course
+from beliefd_exporter.training.curriculum import Curriculum
 from beliefd_exporter.training.loop import fit
 from beliefd_exporter.training.recipe import Recipe
+from beliefd_exporter.training.sumbt_course import SumbtCourse, untrained_sumbt
 
 
 def _device(name: str) -> torch.device:
@@ -29,11 +32,29 @@ def _device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def _untrained(recipe: Recipe) -> Checkpoint:
+def _beginning(recipe: Recipe, domain: Domain, dialogues: Sequence[Dialogue], start: Checkpoint | None) -> Checkpoint:
+    if start:
+        if start.kind != recipe.architecture:
+            raise BeliefdError(f"--start-from is a {start.kind}; pass --architecture {start.kind}")
+        model = for_schema(start.model, domain.schema) if isinstance(start.model, Matcher) else start.model
+        return Checkpoint(model, start.tokenizer)
     encoder, tokenizer = load_pretrained(recipe.encoder)
-    layout = Layout(msgspec.json.decode(MULTIWOZ_SCHEMA.read_bytes(), type=Schema))
+    if recipe.architecture == "sumbt":
+        return Checkpoint(untrained_sumbt(encoder, tokenizer, domain.schema, dialogues), tokenizer)
     config = MatcherConfig(encoder.config, plain_layers=int(recipe.frozen_share * len(encoder.layers)))
-    return Checkpoint(Matcher(config, layout, encoder), tokenizer)
+    return Checkpoint(Matcher(config, domain.schema, encoder), tokenizer)
+
+
+def _provenance(recipe: Recipe, sources: Sources, dialogues: int, start: Checkpoint | None) -> dict[str, Any]:
+    provenance = {
+        "recipe": msgspec.to_builtins(recipe),
+        "corpora": [corpus.name for corpus in sources.corpora],
+        "train_dialogues": dialogues,
+    }
+    for name, path in (("schema", sources.schema), ("phrasings", sources.phrasings)):
+        if path:
+            provenance[f"{name}_sha256"] = hashlib.sha256(path.read_bytes()).hexdigest()
+    return provenance | ({"started_from": start.provenance} if start else {})
 
 
 def _dev_report(checkpoint: Checkpoint, dialogues: Sequence[Dialogue], lexicon: Lexicon) -> str:
@@ -51,8 +72,7 @@ def _dev_report(checkpoint: Checkpoint, dialogues: Sequence[Dialogue], lexicon: 
 
 def train(
     recipe: Recipe,
-    corpora: Sequence[Path],
-    tables: Path,
+    sources: Sources,
     out: Path,
     *,
     start: Checkpoint | None = None,
@@ -61,32 +81,33 @@ def train(
 ) -> Path:
     """Returns the checkpoint's path. The same call again resumes where the last save left off."""
     path, place = out / CHECKPOINT_NAME, _device(device)
-    dialogues = read_together(corpora, "train")
-    provenance = {
-        "recipe": msgspec.to_builtins(recipe),
-        "corpora": [corpus.name for corpus in corpora],
-        "train_dialogues": len(dialogues),
-    } | ({"started_from": start.provenance} if start else {})
+    if recipe.architecture == "sumbt" and (sources.phrasings or not sources.corpora):
+        raise BeliefdError("--architecture sumbt learns from --corpus alone, without --phrasings")
+    dialogues = read_together(sources.corpora, "train")
+    dev = read_together(sources.corpora, "dev", required=False)[: recipe.dev_dialogues]
+    domain = read_domain(sources, dialogues)
+    provenance = _provenance(recipe, sources, len(dialogues), start)
     torch.manual_seed(recipe.seed)
     if path.exists():
-        checkpoint = load_checkpoint(path)
+        checkpoint = restore(path, read_tensors(path))
         if checkpoint.provenance != provenance:
             raise BeliefdError(
                 f"{out} holds a run with other settings or corpora; repeat those, or choose another --out"
             )
         print(f"resuming from step {checkpoint.progress['step']}", file=sys.stderr)
     else:
-        checkpoint = Checkpoint(start.model, start.tokenizer) if start else _untrained(recipe)
+        checkpoint = _beginning(recipe, domain, dialogues, start)
         checkpoint.provenance = provenance
-    tracker = checkpoint.tracker()
-    values = load_tables(tables, tracker.schema).values_by_slot()
-    dev = read_together(corpora, "dev")[: recipe.dev_dialogues] if recipe.dev_dialogues else []
     try:
         out.mkdir(parents=True, exist_ok=True)
-        print(f"preparing {len(dialogues)} dialogues to train on {place.type}", file=sys.stderr)
-        curriculum = Curriculum(recipe, tracker.layout, tracker.reader, dialogues, values)
-        lexicon = Lexicon(tracker.schema, values)
-        fit(checkpoint, curriculum, recipe, place, path, save_every_s, lambda: _dev_report(checkpoint, dev, lexicon))
+        print(f"preparing {len(dialogues) or 'generated'} dialogues to train on {place.type}", file=sys.stderr)
+        model, lexicon = checkpoint.model, Lexicon(domain.schema, domain.tables)
+        course: Course[Any]
+        if isinstance(model, Matcher):
+            course = Curriculum(model, checkpoint.tokenizer, recipe, domain, dialogues)
+        else:
+            course = SumbtCourse(model, checkpoint.tokenizer, recipe, dialogues)
+        fit(checkpoint, course, recipe, place, path, save_every_s, lambda: _dev_report(checkpoint, dev, lexicon))
     except OSError as error:
         raise BeliefdError(f"cannot write to {out}: {error.strerror}") from error
     return path

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from beliefd.dialogue.lexicon import Lexicon
 from beliefd.dialogue.mentions import find_mentions
 from beliefd.dialogue.schema import ValueType
+from beliefd_exporter.generation import Town
 from beliefd_exporter.training.lessons import Lesson
-from beliefd_exporter.training.towns import Values
 
 _SWAPPED_SHARE = 0.7
 
@@ -37,7 +37,7 @@ class Swappable:
                     places.append((mention.start, mention.end, value))
                     self._owners[value] = slot if slots[slot].type is ValueType.NAME else labelled[value]
 
-    def swapped(self, town: Values, rng: random.Random) -> list[Lesson]:
+    def swapped(self, town: Town, rng: random.Random) -> list[Lesson]:
         new: dict[str | None, str] = {}
         for value, slot in self._owners.items():
             if (

@@ -1,22 +1,20 @@
 """The tables that the model is shown while it learns: real and invented, whole and with values missing."""
 
 import random
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from beliefd.dialogue.lexicon import Lexicon
 from beliefd.dialogue.schema import Schema
-
-Values = Mapping[str, Sequence[str]]
+from beliefd_exporter.generation import Town
 
 
 @dataclass(frozen=True)
 class Setting:
-    values: Values  # what the dialogue may speak of
+    values: Town  # what the dialogue may speak of
     lexicon: Lexicon  # what the model is told of; it must copy the rest from the text
 
 
-def setting(schema: Schema, values: Values, also_listed: Values, hidden_share: float, rng: random.Random) -> Setting:
+def setting(schema: Schema, values: Town, also_listed: Town, hidden_share: float, rng: random.Random) -> Setting:
     listed = {
         slot: [value for value in (*values.get(slot, ()), *also_listed.get(slot, ())) if rng.random() >= hidden_share]
         for slot in {**values, **also_listed}

@@ -7,14 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
+from beliefd.cli.options import option
 from beliefd.errors import BeliefdError
 
 
 def _option(name: str, text: str, default: str) -> Any:
-    variable = "BELIEFD_" + name.upper().replace("-", "_")
-    return typer.Option(f"--{name}", envvar=variable, help=text, show_default=default, rich_help_panel="Server")
+    return option(name, text, show_default=default, rich_help_panel="Server")
 
 
 Address = Annotated[str | None, _option("address", "HOST:PORT, or several with commas.", "start a server")]

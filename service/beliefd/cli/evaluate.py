@@ -10,6 +10,7 @@ import typer
 
 from beliefd.cli import connecting
 from beliefd.cli.convert import SplitName
+from beliefd.cli.options import option
 from beliefd.cli.terminal import printable
 from beliefd.errors import BeliefdError
 
@@ -30,31 +31,27 @@ _SHARES = {
 }
 
 
-def _option(name: str, text: str, **settings: Any) -> Any:
-    return typer.Option(f"--{name}", envvar="BELIEFD_" + name.upper().replace("-", "_"), help=text, **settings)
-
-
 def command(
     corpus: Annotated[Path, typer.Argument(help="Folder or zip of a corpus, or a .jsonl file of cases.")],
-    split: Annotated[SplitName, _option("split", "The corpus's split to replay.")] = SplitName.DEV,
+    split: Annotated[SplitName, option("split", "The corpus's split to replay.")] = SplitName.DEV,
     limit: Annotated[
-        int | None, _option("limit", "Replay only the first N dialogues or cases.", min=1, show_default="all")
+        int | None, option("limit", "Replay only the first N dialogues or cases.", min=1, show_default="all")
     ] = None,
     corrections: Annotated[
-        Path | None, _option("corrections", "Corrected labels; replays only their dialogues.", show_default="none")
+        Path | None, option("corrections", "Corrected labels; replays only their dialogues.", show_default="none")
     ] = None,
     swap_values: Annotated[
-        bool, _option("swap-values", "Replace names, foods and stations with invented ones.", show_default="off")
+        bool, option("swap-values", "Replace names, foods and stations with invented ones.", show_default="off")
     ] = False,
-    seed: Annotated[int, _option("seed", "Seed of the invented values.")] = 0,
+    seed: Annotated[int, option("seed", "Seed of the invented values.")] = 0,
     errors: Annotated[
-        Path | None, _option("errors", "Write the turns that first went wrong, as JSON Lines.", show_default="none")
+        Path | None, option("errors", "Write the turns that first went wrong, as JSON Lines.", show_default="none")
     ] = None,
     predictions: Annotated[
-        Path | None, _option("predictions", "Write states for the public MultiWOZ script.", show_default="none")
+        Path | None, option("predictions", "Write states for the public MultiWOZ script.", show_default="none")
     ] = None,
-    concurrency: Annotated[int, _option("concurrency", "Sessions at once.", min=1, max=256)] = 16,
-    as_json: Annotated[bool, _option("json", "Print JSON, with shares from 0 to 1.", show_default="off")] = False,
+    concurrency: Annotated[int, option("concurrency", "Sessions at once.", min=1, max=256)] = 16,
+    as_json: Annotated[bool, option("json", "Print JSON, with shares from 0 to 1.", show_default="off")] = False,
     address: connecting.Address = None,
     model: connecting.Model = None,
     tables: connecting.Tables = None,

@@ -167,3 +167,4 @@ class Model:
     limits: Limits
     tables_digest: str
     table_services: list[str]
+    intent_sources: dict[str, str]

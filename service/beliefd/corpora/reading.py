@@ -19,13 +19,13 @@ class _Layout(Protocol):
 _LAYOUTS: tuple[_Layout, ...] = (frames, multiwoz, woz, kvret, tsv)
 
 
-def read_corpus(path: Path, split: Split) -> list[Dialogue]:
-    """One split of the corpus in a folder or a zip. Raises `CorpusError` rather than return nothing."""
+def read_corpus(path: Path, split: Split, *, required: bool = True) -> list[Dialogue]:
+    """One split of the corpus in a folder or a zip. Raises `CorpusError` if a `required` split is absent."""
     if split not in SPLITS:
         raise CorpusError(f"there is no split named {split!r}; choose {', '.join(SPLITS)}")
     with open_files(path) as files:
         dialogues = read_split(files, split)
-    if not dialogues:
+    if required and not dialogues:
         raise CorpusError(f"{path} has no {split} split")
     return dialogues
 

@@ -38,7 +38,7 @@ class ServiceEntry(msgspec.Struct):
 def describe_services(files: CorpusFiles, dialogues: Iterable[Dialogue]) -> list[ServiceEntry]:
     """What the corpus's own schema files declare, and every further slot and intent that its labels use."""
     declared = (entry for name in files.find("schema.json") for entry in files.json(name, list[ServiceEntry]))
-    services = {service.service_name: service for service in map(_with_full_names, declared)}
+    services = {service.service_name: service for service in map(with_full_names, declared)}
 
     slots, intents = defaultdict(set), defaultdict(set)
     for turn in (turn for dialogue in dialogues for turn in dialogue.turns):
@@ -57,7 +57,7 @@ def labelled_slots(turn: Turn) -> set[str]:
     return {*turn.state, *(turn.requested or ()), *turn.copied, *(span.slot for span in turn.spans or ())}
 
 
-def _with_full_names(service: ServiceEntry) -> ServiceEntry:
+def with_full_names(service: ServiceEntry) -> ServiceEntry:
     def full(slot: str) -> str:
         return full_slot_name(service.service_name, slot)
 

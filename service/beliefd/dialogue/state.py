@@ -51,6 +51,14 @@ class Activity(msgspec.Struct, frozen=True):
     turn: int
 
 
+class Recurrence(msgspec.Struct, frozen=True):
+    """What a recurrent model carries between turns. It means nothing to any other network."""
+
+    network_id: str
+    hidden: bytes
+    values: dict[str, str]  # by slot: the model's own latest answer, whatever the caller has edited since
+
+
 class DialogueState(msgspec.Struct, frozen=True, omit_defaults=True):
     """Bounded in size, and keyed by slot and service names, so that it outlives any one model."""
 
@@ -59,6 +67,7 @@ class DialogueState(msgspec.Struct, frozen=True, omit_defaults=True):
     excluded: dict[str, tuple[str, ...]] = {}  # by slot
     offers: dict[str, Offer] = {}  # by slot
     activity: dict[str, Activity] = {}  # by service
+    recurrence: Recurrence | None = None
 
     @property
     def values(self) -> dict[str, str]:

@@ -25,7 +25,9 @@ class Catalog(msgspec.Struct, frozen=True):
 
 
 class CatalogSource:
-    def __init__(self, path: Path, schema: Schema, rules: Path | None = None) -> None:
+    """With no `path` there are no tables."""
+
+    def __init__(self, path: Path | None, schema: Schema, rules: Path | None = None) -> None:
         self._path = path
         self._schema = schema
         self._rules = rules
@@ -35,7 +37,7 @@ class CatalogSource:
     def load(self) -> Catalog:
         # Taken first, so that a change during the load is noticed and a broken file is tried only once.
         self._loaded = self._fingerprint()
-        tables = load_tables(self._path, self._schema, self._rules)
+        tables = load_tables(self._path, self._schema, self._rules) if self._path else Tables([], {})
         return Catalog(tables, Lexicon(self._schema, tables.values_by_slot()))
 
     def request_reload(self) -> None:
@@ -63,4 +65,4 @@ class CatalogSource:
                 log.info("reloaded the tables: %s", ", ".join(catalog.tables.services))
 
     def _fingerprint(self) -> Hashable:
-        return fingerprint(self._path), self._rules and fingerprint(self._rules)
+        return self._path and fingerprint(self._path), self._rules and fingerprint(self._rules)

@@ -56,7 +56,6 @@ class Engine:
         self.store = store
         self.limits = limits
         self.admission = Admission(limits.max_queue)
-        self._model_label = f"{self.model.name}@{self.model.digest[:12]}"
         # It has no tables, so that it does not keep replaced ones in memory.
         canary = TurnInput(DialogueState(), "", "hello", datetime.date.today(), Lexicon(self.schema, {}))
         try:
@@ -197,7 +196,7 @@ class Engine:
     def _report(self, before: DialogueState, outcome: TurnOutcome, row_limit: int) -> TurnReport:
         changes = find_changes(self.schema, before, outcome.state)
         return TurnReport(
-            model=self._model_label,
+            model=self.model.label,
             row_limit=row_limit,
             services=affected_services(self.schema, before, outcome.state, changes, outcome.requested),
             changes=changes,

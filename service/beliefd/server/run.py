@@ -15,6 +15,7 @@ from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from beliefd.bundled import SAMPLE_TABLES
+from beliefd.dialogue.schema import Schema
 from beliefd.errors import BeliefdError
 from beliefd.server import listening
 from beliefd.server.access import Tokens, tls_credentials
@@ -110,6 +111,14 @@ def _check_network(settings: Settings, tokens: Tokens) -> None:
             listening.check_port(settings.host, port, flag)
 
 
+def _choose_tables(given: Path | None, schema: Schema) -> tuple[Path | None, str]:
+    if given:
+        return given, f"from {given}"
+    if any(table.stem in schema.services_by_name for table in SAMPLE_TABLES.iterdir()):
+        return SAMPLE_TABLES, "sample tables of a made-up town; --tables loads your own"
+    return None, "--tables loads your own"
+
+
 async def _start_engine(settings: Settings, cleanup: contextlib.AsyncExitStack) -> tuple[Engine, CatalogSource]:
     limits = settings.limits
     store = open_store(settings.store, limits.session_ttl_seconds, limits.max_sessions)
@@ -122,15 +131,13 @@ async def _start_engine(settings: Settings, cleanup: contextlib.AsyncExitStack) 
         pass  # a store that is down may come up, so it only fails readiness
 
     tracker = load_tracker(settings.model, settings.device, settings.threads)
-    source = CatalogSource(settings.tables or SAMPLE_TABLES, tracker.schema, settings.table_rules)
+    tables, origin = _choose_tables(settings.tables, tracker.schema)
+    source = CatalogSource(tables, tracker.schema, settings.table_rules)
     engine = Engine(tracker, source.load(), store, limits)
     cleanup.push_async_callback(engine.close)
 
     log.info("model %s (%s) on %s", engine.model.name, engine.model.precision, engine.model.provider)
-    origin = (
-        f"from {settings.tables}" if settings.tables else "sample tables of a made-up town; --tables loads your own"
-    )
-    log.info("tables: %s (%s)", ", ".join(engine.catalog.tables.services), origin)
+    log.info("tables: %s (%s)", ", ".join(engine.catalog.tables.services) or "none", origin)
     log.info("sessions: %s", store.description)
     return engine, source
 

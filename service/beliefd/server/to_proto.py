@@ -90,6 +90,7 @@ def model(engine: Engine) -> pb.Model:
         limits=pb.Limits(**dataclasses.asdict(engine.limits)),
         tables_digest=tables.digest,
         table_services=tables.services,
+        intent_sources=engine.model.intent_sources,
     )
     for service in engine.schema.services:
         slots = reply.schema.services.add(

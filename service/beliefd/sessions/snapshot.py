@@ -1,9 +1,10 @@
 """A session as portable JSON. A snapshot comes from outside, so nothing in it is trusted."""
 
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Annotated
 
 import msgspec
+from msgspec.structs import replace
 
 from beliefd.dialogue.schema import Schema
 from beliefd.dialogue.state import DialogueState
@@ -13,7 +14,8 @@ from beliefd.sessions.records import UnsupportedVersionError
 
 SNAPSHOT_VERSION = 1
 _MAX_COUNT = 10**9  # leaves room in an int32 for the writes to come
-_MAX_STATE_BYTES = 256 * 1024
+_MAX_STATE_BYTES = 1024 * 1024
+_MAX_HISTORY_BYTES = 2 * 1024 * 1024  # so that the whole fits in a gRPC message
 
 _Digest = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{16,24}\Z")]
 
@@ -35,7 +37,10 @@ class Snapshot(_Versioned, frozen=True):
 
 
 def write_snapshot(snapshot: Snapshot) -> bytes:
-    return msgspec.json.encode(snapshot, order="deterministic")
+    """Where states are large, as SUMBT's are, the oldest are left out."""
+    sizes = accumulate(len(msgspec.json.encode(state)) for state in reversed(snapshot.history))
+    left_out = sum(size > _MAX_HISTORY_BYTES for size in sizes)
+    return msgspec.json.encode(replace(snapshot, history=snapshot.history[left_out:]), order="deterministic")
 
 
 def read_snapshot(data: bytes, schema: Schema) -> Snapshot:
@@ -63,7 +68,8 @@ def _check_state(state: DialogueState, schema: Schema) -> None:
         confidences = (belief.confidence, *(alternative.confidence for alternative in belief.alternatives))
         if not all(0 <= confidence <= 1 for confidence in confidences):
             raise InvalidSnapshotError(f"a confidence of {name!r} is not between 0 and 1")
-        if name in schema.slots and not canonical_value(schema.slots[name], belief.value):
+        slot = schema.slots.get(name)
+        if slot and belief.value not in slot.values and not canonical_value(slot, belief.value):
             raise InvalidSnapshotError(f"{name!r} cannot hold {belief.value!r}")
     for values in (*state.excluded.values(), *(offer.values for offer in state.offers.values())):
         if not all(value.strip() for value in values):

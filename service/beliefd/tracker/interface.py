@@ -11,6 +11,8 @@ from beliefd.dialogue.lexicon import Lexicon
 from beliefd.dialogue.schema import Schema
 from beliefd.dialogue.state import Act, DialogueState
 
+MAX_ALTERNATIVES = 3
+
 
 class TurnInput(msgspec.Struct, frozen=True):
     state: DialogueState
@@ -34,6 +36,11 @@ class ModelInfo(msgspec.Struct, frozen=True):
     kind: str
     provider: str  # the ONNX Runtime provider really in use
     precision: str
+    intent_sources: dict[str, str] = {}  # by service, where its intents and requests are not this model's own
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.digest[:12]}"
 
 
 class Tracker(Protocol):

@@ -15,7 +15,7 @@ def pack(token_ids: Sequence[Sequence[int]], first_segment_lengths: Sequence[int
 
     token_ids, positions, segments, turn_of_token: [T]
     rows: [B, L], each turn's tokens as indices into T
-    real: [B, L], false where `rows` only pads
+    real: [B, L], the tokens that attention may read; false where `rows` only pads
     """
     lengths = np.array([len(ids) for ids in token_ids])
     columns = np.arange(lengths.max())

@@ -1364,6 +1364,26 @@ class Model(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class IntentSourcesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NAME_FIELD_NUMBER: _builtins.int
     DIGEST_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
@@ -1373,6 +1393,7 @@ class Model(_message.Message):
     LIMITS_FIELD_NUMBER: _builtins.int
     TABLES_DIGEST_FIELD_NUMBER: _builtins.int
     TABLE_SERVICES_FIELD_NUMBER: _builtins.int
+    INTENT_SOURCES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The bundle's name."""
     digest: _builtins.str
@@ -1397,6 +1418,12 @@ class Model(_message.Message):
     def table_services(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The services that have a table."""
 
+    @_builtins.property
+    def intent_sources(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """By service, where its intents and requests come from if not from this model: another model's name and digest, or
+        "slot changes", which means active on the turns that change one of its slots, with no requests.
+        """
+
     def __init__(
         self,
         *,
@@ -1409,10 +1436,11 @@ class Model(_message.Message):
         limits: Global___Limits | None = ...,
         tables_digest: _builtins.str = ...,
         table_services: _abc.Iterable[_builtins.str] | None = ...,
+        intent_sources: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["limits", b"limits", "schema", b"schema"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "kind", b"kind", "limits", b"limits", "name", b"name", "precision", b"precision", "provider", b"provider", "schema", b"schema", "table_services", b"table_services", "tables_digest", b"tables_digest"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "intent_sources", b"intent_sources", "kind", b"kind", "limits", b"limits", "name", b"name", "precision", b"precision", "provider", b"provider", "schema", b"schema", "table_services", b"table_services", "tables_digest", b"tables_digest"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -28,7 +28,7 @@ CANONICAL = {
 def steps(request):
     """Each turn, with the state before it and everything said up to its end."""
     found = []
-    for dialogue in generate_dialogues(SCHEMA, TOWN, 3000, random.Random(1), held_out=request.param):
+    for dialogue in generate_dialogues(SCHEMA, TOWN, 3000, random.Random(1), load_grammar(request.param)):
         assert 1 <= len(dialogue.turns) <= 6
         before, said = {}, ""
         for turn in dialogue.turns:

@@ -10,14 +10,13 @@ import numpy as np
 from beliefd.dialogue.frames import SlotSpan
 from beliefd.dialogue.schema import DONTCARE
 from beliefd.dialogue.state import Alternative, Belief
-from beliefd.tracker.interface import TurnOutcome
+from beliefd.tracker.interface import MAX_ALTERNATIVES, TurnOutcome
 from beliefd.tracker.matcher.candidates import Candidate, candidate, ranked_values
 from beliefd.tracker.matcher.layout import KEEP, Layout
 from beliefd.tracker.matcher.memory import activity_after, offers_after
 from beliefd.tracker.matcher.reading import Reading
 from beliefd.tracker.packing import Arrays
 
-MAX_ALTERNATIVES = 3
 MAX_EXCLUDED = 50  # for each slot; the oldest give way
 _SURELY_KEPT = 0.9
 # How often a time with no am or pm means the less usual half of the day. A rough prior, not measured.
@@ -131,6 +130,7 @@ def decode(layout: Layout, readings: Sequence[Reading], outputs: Arrays, calibra
             excluded={slot: values for slot, values in update.excluded.items() if values},
             offers=offers_after(layout, update.state, reading.system.mentions),
             activity=activity_after(update.state, intents),
+            recurrence=None,
         )
         requested = tuple(layout.requestable[flag].name for (flag,) in raised[turn] if flag < request_count)
         acts = tuple(layout.acts[flag - request_count] for (flag,) in raised[turn] if flag >= request_count)

@@ -1,0 +1,24 @@
+"""The domain of the shipped model."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from beliefd.corpora import Dialogue
+from beliefd.dialogue.schema import Schema, service_of
+
+_DATA = Path(__file__).parent.parent / "data"
+CUES = _DATA / "multiwoz_cues.toml"
+
+
+@cache
+def multiwoz_schema() -> Schema:
+    return msgspec.json.decode((_DATA / "multiwoz_schema.json").read_bytes(), type=Schema)
+
+
+def is_multiwoz(dialogues: Iterable[Dialogue]) -> bool:
+    """WOZ 2.0 and CamRest676 speak of one of its services, and have labels and conventions of their own."""
+    services = {service_of(slot) for dialogue in dialogues for turn in dialogue.turns for slot in turn.state}
+    return len(services) > 1 and services <= multiwoz_schema().services_by_name.keys()

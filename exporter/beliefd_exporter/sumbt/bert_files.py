@@ -1,0 +1,64 @@
+"""The vocabulary and configuration of the BERT that a SUMBT checkpoint was built on."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from huggingface_hub import snapshot_download
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+from beliefd.errors import BeliefdError
+from beliefd_exporter.sumbt.options import TrainerConfig
+from beliefd_exporter.user_files import read_as, read_text
+
+_VOCABULARY = "vocab.txt"
+_CONFIGS = ("bert_config.json", "config.json")
+_MARKERS = ("[CLS]", "[SEP]", "[UNK]")
+
+
+class BertConfig(msgspec.Struct, frozen=True):
+    """The weights' shapes tell the rest."""
+
+    num_attention_heads: Annotated[int, msgspec.Meta(ge=1)]
+    hidden_act: Literal["gelu"] = "gelu"
+    layer_norm_eps: float = 1e-12
+
+
+def find_bert(given: str | None, trainer: TrainerConfig, beside: Path) -> Path:
+    if given is None:
+        local = (beside, Path(trainer.bert_dir or beside, trainer.bert_model or ""), Path(trainer.bert_dir or beside))
+        given = next((str(folder) for folder in local if (folder / _VOCABULARY).exists()), trainer.bert_model)
+    if given is None:
+        raise BeliefdError(f"the weights lack BERT's {_VOCABULARY}; pass --bert with a folder, or bert-base-uncased")
+    if Path(given).is_dir():
+        return Path(given)
+    # The hub has moved the first BERTs under their publisher's name.
+    name = f"google-bert/{given}" if given.startswith("bert-") and "/" not in given else given
+    try:
+        return Path(snapshot_download(name, allow_patterns=[_VOCABULARY, *_CONFIGS]))
+    except (OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise BeliefdError(f"--bert {given} is no folder, and the Hugging Face hub did not give it: {cause}") from error
+
+
+def read_bert_config(folder: Path) -> BertConfig:
+    path = next((folder / name for name in _CONFIGS if (folder / name).exists()), folder / _CONFIGS[0])
+    config: BertConfig = read_as(path, BertConfig, "a BERT's configuration")
+    return config
+
+
+def read_tokenizer(folder: Path, lower_case: bool | None) -> Tokenizer:
+    """Unless told, text is lower-cased for a vocabulary that has no capitals."""
+    words = read_text(folder / _VOCABULARY).removesuffix("\n").split("\n")
+    vocabulary = {word.strip(): number for number, word in enumerate(words)}
+    if missing := [marker for marker in _MARKERS if marker not in vocabulary]:
+        raise BeliefdError(f"{folder / _VOCABULARY} is not a BERT vocabulary: it lacks {missing[0]}")
+    if lower_case is None:
+        if any(word.isascii() and word != word.lower() and not word.startswith("[") for word in vocabulary):
+            raise BeliefdError(f"{folder / _VOCABULARY} has capitals; pass --do-lower-case or --no-lower-case")
+        lower_case = True
+    tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer(lowercase=lower_case)
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(*((name, vocabulary[name]) for name in ("[SEP]", "[CLS]")))
+    return tokenizer
