@@ -8,8 +8,11 @@ from transformers import BertConfig, BertModel
 
 from beliefd.bundled import DEFAULT_MODEL
 from beliefd.corpora import read_corpus
+from beliefd.dialogue.state import DialogueState
 from beliefd.errors import BeliefdError
+from beliefd.tracker.interface import TurnOutcome
 from beliefd_exporter.domains.domain import Sources
+from beliefd_exporter.export.bundle import export
 from beliefd_exporter.loading import load_model
 from beliefd_exporter.replay import replay, score
 from beliefd_exporter.training.recipe import Recipe
@@ -110,3 +113,20 @@ def test_a_bad_setting_is_named(setting):
 def test_cuda_without_a_device_is_an_error(small_corpus, tables, tmp_path):
     with pytest.raises(BeliefdError, match="finds no CUDA device"):
         train(Recipe(), Sources([small_corpus], tables), tmp_path, device="cuda")
+
+
+def test_the_published_architecture_learns_and_exports(small_corpus, tiny_encoder, cambridge_lexicon, tmp_path):
+    recipe = Recipe("sumbt", tiny_encoder, epochs=30, encoder_rate=2e-3, decoder_rate=4e-3, **QUICK)
+    checkpoint = load_model(train(recipe, Sources([small_corpus]), tmp_path / "run"))
+    dialogues = read_corpus(small_corpus, "train")
+    manifest = export(checkpoint, tmp_path / "out", "trained", "fp32", dialogues, cambridge_lexicon)
+    empty = [[TurnOutcome(DialogueState())] * len(dialogue.turns) for dialogue in dialogues]
+    assert manifest.kind == "sumbt"
+    assert manifest.scores["after_export"]["slot_accuracy"] > 100 * score(dialogues, empty).slot_accuracy + 2
+
+
+def test_a_corpus_in_an_unknown_layout_leaves_no_run(tmp_path):
+    (tmp_path / "talks.json").write_text("[]")
+    with pytest.raises(BeliefdError, match="no known corpus layout"):
+        train(Recipe(), Sources([tmp_path]), tmp_path / "run")
+    assert not (tmp_path / "run").exists()

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beliefd.dialogue.state import Belief, DialogueState, Source
+from beliefd.dialogue.state import Belief, DialogueState, Recurrence, Source
 from beliefd.sessions.records import Entry, UnsupportedVersionError, decode, encode
-from beliefd.sessions.snapshot import InvalidSnapshotError, read_snapshot
+from beliefd.sessions.snapshot import SNAPSHOT_VERSION, InvalidSnapshotError, Snapshot, read_snapshot, write_snapshot
 from beliefd.sessions.store import DamagedSessionError
 
 ENTRY = Entry(3, DialogueState(2, {"hotel-stars": Belief("4", 0.5, 1, Source.USER)}))
@@ -72,3 +72,10 @@ def test_a_bad_snapshot_is_refused_with_its_cause(schema, data, cause):
 def test_stray_bytes_are_not_a_snapshot(schema, data):
     with pytest.raises(InvalidSnapshotError):
         read_snapshot(data, schema)
+
+
+def test_a_snapshot_of_large_states_keeps_the_newest_that_fit_a_message(schema):
+    states = [DialogueState(turn, recurrence=Recurrence("net", bytes(150_000), {})) for turn in range(65)]
+    data = write_snapshot(Snapshot(SNAPSHOT_VERSION, 1, states[-1], tuple(states[:-1]), {}))
+    assert len(data) < 4 * 1024**2
+    assert list(read_snapshot(data, schema).history) == states[-11:-1]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from rapidfuzz import fuzz, process
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import DamerauLevenshtein
 
 from beliefd.dialogue.dates import WEEKDAYS
 from beliefd.dialogue.schema import DONTCARE, Schema, Slot, ValueType, service_of
@@ -70,7 +70,7 @@ class Lexicon:
 
     @staticmethod
     def _is_typo(key: str, values_by_key: Mapping[str, str]) -> bool:
-        return OSA.distance(key, match_key(values_by_key[key])) == 1
+        return DamerauLevenshtein.distance(key, match_key(values_by_key[key])) == 1
 
     @cached_property
     def slots_by_type(self) -> dict[ValueType, tuple[Slot, ...]]:
@@ -115,7 +115,9 @@ class Lexicon:
         if len(word) < 4 or word in self._words or not word.isalpha():
             return word
         candidates = _neighbours(self._ordered_words, word)
-        nearest = process.extractOne(word, candidates, scorer=OSA.distance, score_cutoff=1 if len(word) < 7 else 2)
+        nearest = process.extractOne(
+            word, candidates, scorer=DamerauLevenshtein.distance, score_cutoff=1 if len(word) < 7 else 2
+        )
         return nearest[0] if nearest else word
 
     def _value_of_key(self, slot_name: str, key: str, *, short: bool = False) -> str | None:

@@ -22,7 +22,7 @@ def open_store(url: str | None, ttl_seconds: float, max_sessions: int) -> Store:
         return SqliteStore(Path(file).expanduser().absolute(), ttl_seconds, max_sessions)
     if url.startswith(("redis://", "rediss://")):
         if find_spec("redis") is None:
-            raise StoreSettingsError("a Redis store needs its client: pip install 'beliefd[redis]'")
+            raise StoreSettingsError("a Redis store needs its client: install beliefd with its `redis` extra")
         from beliefd.sessions.redis import RedisStore
 
         return RedisStore(url, ttl_seconds, max_sessions)
