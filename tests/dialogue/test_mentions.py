@@ -16,7 +16,7 @@ TABLES = {
     "restaurant-area": ["Old Town", "Harbour"],
     "hotel-name": ["The Marlowe Hotel", "Heron Guest House"],
     "attraction-type": ["mutliple sports"],
-    "train-departure": ["Kings Lynn", "Peterborough", "Stansted Airport"],
+    "train-departure": ["Kings Lynn", "Peterborough", "Stansted Airport", "London Liverpool Street"],
 }
 
 
@@ -55,6 +55,12 @@ def found(lexicon, text, slot, **held):
         ("hotel-bookpeople", "twenty-one", "21"),
         ("hotel-bookstay", "two weeks", "14"),
         ("hotel-bookstay", "a fortnight", "14"),
+        ("hotel-bookstay", "two-week", "14"),
+        ("hotel-bookpeople", "me and 3 friends", "4"),
+        ("hotel-bookpeople", "2 couples", "4"),
+        ("hotel-bookpeople", "half a dozen", "6"),
+        ("train-destination", "peterbourgh", "Peterborough"),
+        ("train-destination", "liverpool st", "London Liverpool Street"),
     ],
 )
 def test_values_come_back_in_their_own_spelling(lexicon, slot, said, value):
@@ -90,6 +96,25 @@ def test_a_short_name_inside_a_full_one_is_dropped(lexicon):
         ("March the twenty-first", "2025-03-21"),
         ("Jan 2nd", "2026-01-02"),
         ("2025-04-01", "2025-04-01"),
+        ("on 14 March I think", "2025-03-14"),
+        ("14  March", "2025-03-14"),
+        ("on the 14th", "2025-03-14"),
+        ("Friday the 21st", "2025-03-21"),
+        ("14/3", "2025-03-14"),
+        ("3/14", "2025-03-14"),
+        ("02.04.2025", "2025-04-02"),
+        ("14-Mar", "2025-03-14"),
+        ("for 2 March 14th", "2025-03-14"),
+        ("at 7:30 March 14", "2025-03-14"),
+        ("14-16 March", "2025-03-14"),
+        ("from the 14th to the 16th of March", "2025-03-14"),
+        ("a week from today", "2025-03-12"),
+        ("a week tomorrow", "2025-03-13"),
+        ("a week on Friday", "2025-03-14"),
+        ("next week Friday", "2025-03-14"),
+        ("3 days from now", "2025-03-08"),
+        ("in a couple of days", "2025-03-07"),
+        ("2moro", "2025-03-06"),
     ],
 )
 def test_dates_give_a_weekday_and_a_date(lexicon, said, date):
@@ -98,8 +123,19 @@ def test_dates_give_a_weekday_and_a_date(lexicon, said, date):
     assert (mention.values["train-day"], mention.dates["train-day"]) == (date.strftime("%A").lower(), date)
 
 
-def test_an_impossible_date_is_no_day(lexicon):
-    assert found(lexicon, "on 31 February", "train-day") == []
+@pytest.mark.parametrize("said", ["on 31 February", "May 50", "for 2 may we book", "for the 2nd one", "open 24/7"])
+def test_these_are_no_days(lexicon, said):
+    assert found(lexicon, said, "train-day") == []
+
+
+def test_a_time_without_am_or_pm_stays_near_the_one_held(lexicon):
+    assert found(lexicon, "make it 7:30", "taxi-leaveat", taxi_leaveat="19:00") == [("7:30", "19:30")]
+    assert found(lexicon, "make it 7:30", "taxi-leaveat", taxi_leaveat="08:00") == [("7:30", "07:30")]
+
+
+def test_a_number_that_only_looks_like_a_shift_keeps_its_value(lexicon):
+    assert found(lexicon, "2 people more or less", "hotel-bookpeople", hotel_bookpeople="4") == [("2", "2")]
+    assert found(lexicon, "back the day after tomorrow", "train-day", train_day="monday")[0][1] == "friday"
 
 
 @pytest.mark.parametrize(
@@ -109,6 +145,10 @@ def test_an_impossible_date_is_no_day(lexicon):
         ("half an hour later", "train-leaveat", "23:45", "00:15"),
         ("later by 20 minutes", "train-leaveat", "09:00", "09:20"),
         ("the day before", "train-day", "monday", "sunday"),
+        ("1.5 hours later", "train-leaveat", "09:00", "10:30"),
+        ("an hour and 15 minutes later", "train-leaveat", "09:00", "10:15"),
+        ("two and a half hours earlier", "train-leaveat", "09:00", "06:30"),
+        ("a couple of hours later", "train-leaveat", "09:00", "11:00"),
         ("two more", "hotel-bookpeople", "3", "5"),
         ("one night less", "hotel-bookstay", "3", "2"),
     ],

@@ -30,6 +30,17 @@ from beliefd.dialogue.times import find_times, parse_time
         ("1 at night", "01:00"),
         ("11 o’clock at night", "23:00"),
         ("1730", "17:30"),
+        ("7:30ish", "07:30"),
+        ("7pmish", "19:00"),
+        ("noonish", "12:00"),
+        ("7:30p", "19:30"),
+        ("1900hrs", "19:00"),
+        ("19h", "19:00"),
+        ("nineteen thirty", "19:30"),
+        ("eighteen hundred", "18:00"),
+        ("twenty after seven", "07:20"),
+        ("25 to 8", "07:35"),
+        ("30 minutes before 6pm", "17:30"),
     ],
 )
 def test_reads(text, time):
@@ -74,6 +85,25 @@ def test_a_greeting_or_a_name_does_not(text):
 
 def test_one_times_half_of_the_day_is_not_lent_to_another():
     assert readings("leave at 11:15 and arrive by 6 in the evening") == [("11:15", "23:15"), ("18:00",)]
+
+
+@pytest.mark.parametrize(
+    ("text", "times"),
+    [
+        ("a train after 9:15, back for dinner", ["09:15"]),
+        ("leave in the morning and arrive by 1:30", ["13:30"]),
+        ("tomorrow morning at 7 and dinner at 8", ["07:00", "20:00"]),
+        ("tomorrow evening, around 7", ["19:00"]),
+        ("Friday night at 10", ["22:00"]),
+        ("tonight at 12:30", ["00:30"]),
+        ("between 5 and 6 pm", ["17:00", "18:00"]),
+        ("11-1pm", ["11:00", "13:00"]),
+        ("a table for two ten thirty", ["14:00", "10:30"]),
+        ("seven thirty two people", ["07:30", "14:00"]),
+    ],
+)
+def test_each_time_takes_the_half_of_the_day_that_belongs_to_it(text, times):
+    assert [likeliest for likeliest, *_ in readings(text, afternoon_until=4)] == times
 
 
 def test_codes_and_prices_are_not_times():

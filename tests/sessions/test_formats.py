@@ -59,7 +59,7 @@ def test_version_1_snapshots_stay_readable(schema):
         (snapshot({"beliefs": belief(confidence=7)}), "confidence"),
         (snapshot({"beliefs": belief(value="plenty")}), "cannot hold"),
         (snapshot({"excluded": {"hotel-area": [" "]}}), "blank"),
-        (snapshot({"excluded": {"hotel-area": ["x" * 300_000]}}), "larger"),
+        (snapshot({"excluded": {"hotel-area": ["x" * 1_100_000]}}), "larger"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -78,6 +78,17 @@ def test_an_offer_early_in_a_long_agent_turn_is_remembered(talk):
     assert talk("I want Thai food", agent, "Yes, book it please").state.values["restaurant-name"] == "The Gilded Otter"
 
 
+def test_a_long_agent_turn_is_read_up_to_the_window(tracker):
+    head, end = tracker.reader.split_end("Many visitors are very pleased. " * 16 + "It is at 19:30. Shall I book it?")
+    assert head == "Many visitors are very pleased. " * 2
+    assert end.text.endswith("19:30. Shall I book it?")
+
+
+def test_an_emoji_or_a_narrow_space_hides_no_word(tracker):
+    (typed,), (plain,) = tracker.reader.split("yes👍🏽 at ７:30\u202fPM"), tracker.reader.split("yes   at 7:30 PM")
+    assert typed == plain
+
+
 @given(st.text(max_size=60), st.text(max_size=60))
 def test_any_text_gives_a_turn_whose_spans_are_its_own_words(tracker, lexicon, system, user):
     user = f"a restaurant called {user}"

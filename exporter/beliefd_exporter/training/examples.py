@@ -51,7 +51,7 @@ def play(
     forgotten: dict[str, str] = {}
     for lesson in lessons:
         turn = TurnInput(state, as_agents_write(lesson.system, rng), as_people_type(lesson.user, rng), today, lexicon)
-        reading = reader.read(turn, reader.split(turn.system)[-1], reader.split(turn.user)[0])
+        reading = reader.read(turn, reader.split_end(turn.system)[1], reader.split(turn.user)[0])
         changes = _recoveries(layout, reading, forgotten) | lesson.changes
         yield Example(reading, msgspec.structs.replace(lesson, changes=changes))
         beliefs = dict(state.beliefs)

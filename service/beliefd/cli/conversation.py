@@ -10,7 +10,7 @@ from rich.console import Console
 
 from beliefd.cli.display import show_answer
 from beliefd.cli.terminal import printable
-from beliefd.client import ConflictError, NotFoundError, Schema, Session, SessionState, Turn
+from beliefd.client import ConflictError, InvalidArgumentError, NotFoundError, Schema, Session, SessionState, Turn
 from beliefd.errors import BeliefdError
 
 HELP = """\
@@ -75,7 +75,12 @@ class Conversation:
         elif line:
             said = words.strip() if speaker == "user" else line
             self._echo("user", said)
-            self._show(self._session.track(said, " ".join(self._agent_said), row_limit=self._rows))
+            try:
+                self._show(self._session.track(said, " ".join(self._agent_said), row_limit=self._rows))
+            except InvalidArgumentError as error:
+                if "system_utterance" in str(error):
+                    self._agent_said.clear()  # or every later turn would fail with it
+                raise
             self._agent_said.clear()
 
     def _run_command(self, line: str) -> None:

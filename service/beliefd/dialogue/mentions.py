@@ -8,11 +8,13 @@ import msgspec
 from beliefd.dialogue.dates import find_dates, weekday_of
 from beliefd.dialogue.lexicon import Lexicon
 from beliefd.dialogue.numbers import find_counts
-from beliefd.dialogue.schema import ValueType
+from beliefd.dialogue.schema import Slot, ValueType, service_of
 from beliefd.dialogue.shifts import find_shifts
 from beliefd.dialogue.spelling import WORD, fold, standard_word
 from beliefd.dialogue.state import Belief
-from beliefd.dialogue.times import find_times
+from beliefd.dialogue.times import ClockTime, find_times, minutes_of
+
+_NEAR_MINUTES = 150
 
 
 class Mention(msgspec.Struct):
@@ -34,7 +36,8 @@ def _listed_values(text: str, lexicon: Lexicon, common_words: Container[str]) ->
     matches = list(WORD.finditer(text))
     typed = [standard_word(fold(match[0])) or match[0] for match in matches]
     respelled = [word if word in common_words else lexicon.respell(word) for word in typed]
-    for words in (typed, respelled) if respelled != typed else (typed,):
+    streets = ["street" if word == "saint" else word for word in typed]
+    for words in [typed, *(other for other in (streets, respelled) if other != typed)]:
         for first, last, values, short in lexicon.scan(words):
             weak = short or words is respelled
             if first == last and words[first] in common_words and _needs_article(lexicon, values, short):
@@ -58,11 +61,23 @@ def find_nicknames(
         previous = word
 
 
-def _numbers_and_times(text: str, lexicon: Lexicon) -> Iterator[Mention]:
+def _readings(time: ClockTime, slot: Slot, held: Mapping[str, int]) -> tuple[str, ...]:
+    """With 19:00 held for the same service, "make it 7:30" is in the evening too."""
+    readings = time.readings(slot.afternoon_until)
+    other = minutes_of(readings[-1]) or 0
+    near = any(
+        abs(other - minutes) <= _NEAR_MINUTES for name, minutes in held.items() if service_of(name) == slot.service
+    )
+    return readings[::-1] if near else readings
+
+
+def _numbers_and_times(text: str, lexicon: Lexicon, beliefs: Mapping[str, Belief]) -> Iterator[Mention]:
     for start, end, count in find_counts(text):
         yield Mention(start, end, {slot.name: str(count) for slot in lexicon.slots_by_type[ValueType.NUMBER]})
+    slots = lexicon.slots_by_type[ValueType.TIME]
+    held = {s.name: at for s in slots if s.name in beliefs and (at := minutes_of(beliefs[s.name].value)) is not None}
     for time in find_times(text):
-        readings = {slot.name: time.readings(slot.afternoon_until) for slot in lexicon.slots_by_type[ValueType.TIME]}
+        readings = {slot.name: _readings(time, slot, held) for slot in slots}
         likeliest = {slot: both[0] for slot, both in readings.items()}
         others = {slot: both[1] for slot, both in readings.items() if len(both) > 1}
         yield Mention(time.start, time.end, likeliest, weak=time.bare, other_readings=others)
@@ -95,11 +110,15 @@ def find_mentions(
 
     A word in `common_words` is never taken for a typo.
     """
+    if "  " in text:
+        places = [at for at in range(len(text)) if text[at - 1 : at + 1] != "  "]
+        mentions = find_mentions("".join(text[at] for at in places), lexicon, beliefs, today, common_words)
+        return [msgspec.structs.replace(m, start=places[m.start], end=places[m.end - 1] + 1) for m in mentions]
     found = [
         *_shifts(text, lexicon, beliefs),
         *_dates(text, lexicon, today),
         *_listed_values(text, lexicon, common_words),
-        *_numbers_and_times(text, lexicon),
+        *_numbers_and_times(text, lexicon, beliefs),
     ]
     found.sort(key=lambda mention: (mention.start, -mention.end, mention.weak))
     covered_until: dict[str, int] = {}

@@ -15,12 +15,18 @@ NUMBER_WORDS = rf"(?:(?:{'|'.join(_TENS)})(?:[\s-](?:{'|'.join(_UNITS[1:])}))?|{
 NUMBER = rf"(?:\d{{1,3}}|{NUMBER_WORDS})"
 # Not a part of a time, a price or a longer code; "4ppl" and "3nights" do count.
 _DIGITS = r"(?<!\d[:.])\d{1,3}(?![:.]?\d|[a-z]*\d|st\b|nd\b|rd\b|th\b)"
-_MULTIPLES = {"week": 7, "fortnight": 14, "dozen": 12}
+_MULTIPLES = {"week": 7, "fortnight": 14, "dozen": 12, "couples": 2}
 _COUNT = re.compile(
-    rf"\b(?:(?P<times>a|{NUMBER})\s(?P<multiple>{'|'.join(_MULTIPLES)})s?\b|{_DIGITS}|{NUMBER_WORDS}\b)", FLAGS
+    rf"""\b(?: (?P<half_dozen>half\sa\sdozen)
+        | (?P<times>a|{NUMBER}) [\s-]? (?P<multiple>{"|".join(_MULTIPLES)})s?\b
+        | x?(?P<digits>{_DIGITS}) | {NUMBER_WORDS}\b )""",
+    FLAGS,
 )
-_GROUP = r"(?:adults?|grown-?ups?|child(?:ren)?|kids?|teen(?:ager)?s?|toddlers?|seniors?|students?)"
-_PART = re.compile(rf"\b(an?|{NUMBER})\s?{_GROUP}\b", FLAGS)
+_GROUP = (
+    r"(?:adults?|grown-?ups?|child(?:ren)?|kids?|teen(?:ager)?s?|toddlers?|bab(?:y|ies)|infants?|seniors?|students?)"
+)
+_COMPANY = r"(?:others?|friends?|mates?|colleagues?)"
+_PART = re.compile(rf"\b(?:(?:me|myself)(?=\s(?:and|plus)\s)|(an?|{NUMBER})\s?(?:{_GROUP}|{_COMPANY})\b)", FLAGS)
 _SUM = re.compile(rf"{_PART.pattern}(?:(?:,?\s(?:and|plus|with)\s|\s?[,+&]\s?|\s){_PART.pattern})+", FLAGS)
 
 
@@ -36,7 +42,7 @@ def parse_number(text: str) -> str | None:
 
 
 def _count_value(text: str) -> int:
-    return 1 if text.lower() in ("a", "an") else number_value(text)
+    return 1 if text.lower() in ("", "a", "an") else number_value(text)
 
 
 def find_counts(text: str) -> Iterator[tuple[int, int, int]]:
@@ -45,4 +51,5 @@ def find_counts(text: str) -> Iterator[tuple[int, int, int]]:
         yield *match.span(), sum(map(_count_value, _PART.findall(match[0])))
     for match in _COUNT.finditer(text):
         multiple = _MULTIPLES[match["multiple"].lower()] if match["multiple"] else 1
-        yield *match.span(), multiple * _count_value(match["times"] or match[0])
+        count = 6 if match["half_dozen"] else _count_value(match["times"] or match["digits"] or match[0])
+        yield *match.span(), multiple * count

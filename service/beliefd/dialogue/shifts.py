@@ -7,25 +7,33 @@ from typing import NamedTuple
 from beliefd.dialogue.dates import WEEKDAYS
 from beliefd.dialogue.numbers import FLAGS, NUMBER, number_value
 from beliefd.dialogue.schema import ValueType
-from beliefd.dialogue.times import MINUTES_A_DAY, format_time
+from beliefd.dialogue.times import MINUTES_A_DAY, format_time, minutes_of
 
 _CUE = re.compile(
-    r"earlier|later|sooner|before|after|next|following|previous|more|extra|addit|fewer|less|back|forw", FLAGS
+    r"earlier|later|soon|before|after|next|follow|previous|more|extra|addit|fewer|less|back|forw|delay|postp|another",
+    FLAGS,
 )
-_AMOUNT = rf"(?:half\san?|an?\shalf|(?:a\s)?quarter\sof\san|an?|the|{NUMBER})"
-_UNIT = r"(?:hour|hr|min(?:ute)?|day|night)"
+_AMOUNT = (
+    rf"(?:half\san?|an?\shalf|half|(?:a\s)?quarter\sof\san|a\scouple(?:\sof)?|an?|\d\.5|{NUMBER}(?:\sand\sa\shalf)?)"
+)
+_LENGTH = re.compile(rf"({_AMOUNT}|the)[\s-]?(hour|hr|min|day|night|week)(?:ute)?s?(\sand\sa\shalf)?", FLAGS)
+_LENGTHS = rf"{_LENGTH.pattern}(?:\s(?:and\s)?{_LENGTH.pattern})?"
+# "Two days before Friday" and "an hour after 6" count from what they name.
+_ANCHOR = rf"\s(?:\d|tom|noon|{'|'.join(day[:3] for day in WEEKDAYS)})"
 _SHIFT = re.compile(
     rf"""\b(?:
-        (?P<amount>{_AMOUNT}) [\s-]? (?P<unit>{_UNIT})s? (?P<and_half>\sand\sa\shalf)? \s
-        (?P<way>earlier|later|sooner|before|after(?!\stom))
-      | (?P<way_first>earlier|later|back|forward) \s (?:by\s)? (?P<amount_last>{_AMOUNT}) \s (?P<unit_last>{_UNIT})s?
+        (?P<length>{_LENGTHS}) \s (?P<way>earlier|later|sooner|(?:before|after)(?!{_ANCHOR}))
+      | (?P<way_first>earlier|later|back|forward|delay|postpone) \s (?:it\s)? (?:by\s)? (?!the\s)
+        (?P<length_last>{_LENGTHS})
       | (?P<adjacent>next|following|previous) \s (?:day|night|morning|evening)
+      | (?:an\s(?:extra|additional)|another) (?:\s(?P<added>{NUMBER}))? (?=\s(?:night|person|people|ticket|guest|seat))
       | (?P<count>an|{NUMBER}) \s (?:(?:night|person|people|ticket)s?\s)?
-        (?P<count_way>more|extra|additional|fewer|less)
+        (?P<count_way>more(?!\sor\sless)|extra|additional|fewer|less(?!\sthan))
     )\b""",
     FLAGS,
 )
 _BACKWARDS = ("earlier", "sooner", "before", "forward", "previous", "fewer", "less")
+_MINUTES_IN = {"hour": 60, "hr": 60, "min": 1, "day": MINUTES_A_DAY, "night": MINUTES_A_DAY, "week": 7 * MINUTES_A_DAY}
 
 
 class Shift(NamedTuple):
@@ -38,29 +46,32 @@ class Shift(NamedTuple):
         """The shifted value, or None where `value` is not of this type or the result makes no sense."""
         if self.type is ValueType.DAY and value in WEEKDAYS:
             return WEEKDAYS[(WEEKDAYS.index(value) + self.amount) % len(WEEKDAYS)]
-        if self.type is ValueType.TIME and (clock := re.fullmatch(r"(\d\d):(\d\d)", value)):
-            return format_time((int(clock[1]) * 60 + int(clock[2]) + self.amount) % MINUTES_A_DAY)
+        if self.type is ValueType.TIME and (minutes := minutes_of(value)) is not None:
+            return format_time((minutes + self.amount) % MINUTES_A_DAY)
         if self.type is ValueType.NUMBER and value.isdecimal() and int(value) + self.amount > 0:
             return str(int(value) + self.amount)
         return None
 
 
 def _amount(words: str) -> float:
-    words = words.lower()
-    if "half" in words or "quarter" in words:
-        return 0.5 if "half" in words else 0.25
-    return 1 if words in ("a", "an", "the") else number_value(words)
+    whole, and_half, _ = words.lower().partition(" and a half")
+    for word, amount in (("half", 0.5), ("quarter", 0.25), ("couple", 2)):
+        if word in whole:
+            return amount
+    count = 1 if whole in ("a", "an", "the") else float(whole) if "." in whole else number_value(whole)
+    return count + 0.5 * bool(and_half)
 
 
 def find_shifts(text: str) -> Iterator[Shift]:
     for match in _SHIFT.finditer(text) if _CUE.search(text) else ():
-        way = match["way"] or match["way_first"] or match["adjacent"] or match["count_way"]
-        amount = _amount(match["amount"] or match["amount_last"] or match["count"] or "a")
-        amount = (amount + 0.5 * bool(match["and_half"])) * (-1 if way.lower() in _BACKWARDS else 1)
-        unit = (match["unit"] or match["unit_last"] or "day")[0].lower()
-        if match["count"]:
-            yield Shift(*match.span(), ValueType.NUMBER, int(amount))
-        elif unit in "hm":
-            yield Shift(*match.span(), ValueType.TIME, int(amount * (60 if unit == "h" else 1)))
+        way = match["way"] or match["way_first"] or match["adjacent"] or match["count_way"] or "more"
+        sign = -1 if way.lower() in _BACKWARDS else 1
+        if length := match["length"] or match["length_last"] or ("a day" if match["adjacent"] else None):
+            parts = _LENGTH.findall(length)
+            minutes = int(sum((_amount(n) + 0.5 * bool(half)) * _MINUTES_IN[unit.lower()] for n, unit, half in parts))
+            days, odd_minutes = divmod(minutes, MINUTES_A_DAY)
+            yield Shift(
+                *match.span(), *((ValueType.TIME, sign * minutes) if odd_minutes else (ValueType.DAY, sign * days))
+            )
         else:
-            yield Shift(*match.span(), ValueType.DAY, int(amount))
+            yield Shift(*match.span(), ValueType.NUMBER, sign * int(_amount(match["count"] or match["added"] or "a")))

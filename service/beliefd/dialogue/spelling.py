@@ -7,7 +7,7 @@ WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+|&")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # Letters that Unicode does not decompose, and that people type without their stroke.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ʼ": "'"})
-_STANDARD_WORDS = {"&": "and", "center": "centre", "theater": "theatre", "st": "saint"}
+_STANDARD_WORDS = {"&": "and", "center": "centre", "theater": "theatre", "theaters": "theatres", "st": "saint"}
 
 
 def fold(text: str) -> str:

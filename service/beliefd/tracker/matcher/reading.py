@@ -1,7 +1,9 @@
 """A turn's text as tokens and mentions, and the value that each of a slot's choices stands for."""
 
 import bisect
+import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 import msgspec
 from tokenizers import Tokenizer
@@ -13,8 +15,16 @@ from beliefd.tracker.interface import TurnInput
 from beliefd.tracker.matcher.layout import CLEAR, FIRST_KNOWN, FIRST_OFFER, KEEP, NO_PREFERENCE, Layout
 
 WINDOW_TOKENS = 96  # for each of the two utterances
-# One character for one, so that offsets hold.
-_PLAIN_PUNCTUATION = str.maketrans("‘’ʼ`“”–—\u00a0\t\n\r", "''''\"\"--    ")
+_PLAIN_PUNCTUATION = dict(zip("‘’ʼ`“”–—", "''''\"\"--", strict=True))
+
+
+@lru_cache(maxsize=4096)
+def _plain(character: str) -> str:
+    """One character for one, so that offsets hold. An emoji would make the word that it touches unknown."""
+    if character.isspace() or unicodedata.category(character) in ("So", "Sk"):
+        return _PLAIN_PUNCTUATION.get(character, " ")
+    wide = unicodedata.east_asian_width(character) == "F"
+    return unicodedata.normalize("NFKC", character)[0] if wide else _PLAIN_PUNCTUATION.get(character, character)
 
 
 class Piece(msgspec.Struct):
@@ -69,7 +79,7 @@ class Reader:
 
     def split(self, text: str) -> list[Piece]:
         """At least one piece. Long text is cut after a sentence where it can be, or else between words."""
-        text = text if text.isascii() and text.isprintable() else text.translate(_PLAIN_PUNCTUATION)
+        text = text if text.isascii() and text.isprintable() else "".join(map(_plain, text))
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         ids, offsets = encoding.ids, encoding.offsets
         pieces: list[Piece] = []
@@ -81,6 +91,18 @@ class Reader:
             pieces.append(Piece(text[offset:end], offset, ids[first:stop], starts, ends))
             first, offset = stop, end
         return pieces
+
+    def split_end(self, text: str) -> tuple[str, Piece]:
+        """What comes first, and as much of the end as fits the window, from the start of a sentence if it can be."""
+        *earlier, last = pieces = self.split(text)
+        if not earlier:
+            return "", last
+        text = "".join(piece.text for piece in pieces)
+        starts = [piece.offset + start for piece in pieces for start in piece.starts][
+            -WINDOW_TOKENS : -WINDOW_TOKENS // 2
+        ]
+        cut = max(starts, key=lambda at: (text[at - 2 : at] in (". ", "! ", "? "), text[at - 1] == " ", -at))
+        return text[:cut], self.split(text[cut:])[-1]
 
     def mentions(self, turn: TurnInput, text: str) -> list[Mention]:
         return find_mentions(text, turn.lexicon, turn.state.beliefs, turn.today, self.common_words) if text else []

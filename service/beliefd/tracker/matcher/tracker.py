@@ -53,9 +53,9 @@ class MatcherTracker:
 
     def _open(self, turn: TurnInput, user: Piece) -> Reading:
         """The model reads the end of a long agent turn; values named before that count as earlier offers."""
-        *head, system = self.reader.split(turn.system)
+        head, system = self.reader.split_end(turn.system)
         if head:
-            mentions = self.reader.mentions(turn, "".join(piece.text for piece in head))
+            mentions = self.reader.mentions(turn, head)
             turn = replace(turn, state=replace(turn.state, offers=offers_after(self.layout, turn.state, mentions)))
         return self.reader.read(turn, system, user)
 
