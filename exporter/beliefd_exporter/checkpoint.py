@@ -1,6 +1,7 @@
 """A trained network with all that is needed to run it, as one file."""
 
 import errno
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from pickle import UnpicklingError
@@ -81,7 +82,8 @@ class Checkpoint:
 def read_tensors(path: Path) -> dict[str, Any]:
     """A dictionary that PyTorch saved. No code in it is run."""
     try:
-        contents = torch.load(path, map_location="cpu", weights_only=True)
+        with warnings.catch_warnings(action="ignore"):  # of pickle protocols, just before refusing one
+            contents = torch.load(path, map_location="cpu", weights_only=True)
     except OSError as error:
         cause = "it is cut short or damaged" if path.is_file() and error.errno == errno.EINVAL else error.strerror
         raise CheckpointError(f"cannot read the checkpoint {path}: {cause}") from error
@@ -90,7 +92,9 @@ def read_tensors(path: Path) -> dict[str, Any]:
             raise CheckpointError(
                 f"{path} holds Python objects, which could run code when loaded; save only a state_dict()"
             ) from error
-        raise CheckpointError(f"{path} is cut short or damaged, or is not a PyTorch checkpoint") from error
+        raise CheckpointError(
+            f"{path} is cut short or damaged, or is a pickle of more than tensors, which could run code"
+        ) from error
     if not isinstance(contents, dict) or not all(isinstance(key, str) for key in contents):
         raise CheckpointError(f"{path} holds a {type(contents).__name__}, not a model's weights by name")
     return contents

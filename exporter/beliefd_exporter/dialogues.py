@@ -7,9 +7,9 @@ from beliefd.corpora import Dialogue, Split, read_corpus
 
 
 def read_together(corpora: Sequence[Path], split: Split, *, required: bool = True) -> list[Dialogue]:
-    """Where two corpora hold a dialogue, the first one's copy is taken."""
-    by_id: dict[str, Dialogue] = {}
+    """Where two corpora hold a dialogue of one id, the first one's copy is taken."""
+    dialogues: list[Dialogue] = []
     for corpus in corpora:
-        for dialogue in read_corpus(corpus, split, required=required):
-            by_id.setdefault(dialogue.id, dialogue)
-    return list(by_id.values())
+        taken = {dialogue.id for dialogue in dialogues}
+        dialogues += [one for one in read_corpus(corpus, split, required=required) if one.id not in taken]
+    return dialogues

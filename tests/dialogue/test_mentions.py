@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beliefd.dialogue.lexicon import Lexicon
-from beliefd.dialogue.mentions import find_mentions, find_nicknames
+from beliefd.dialogue.mentions import find_mentions
+from beliefd.dialogue.references import find_nicknames, find_picks
 from beliefd.dialogue.state import Belief, Source
 
 WEDNESDAY = datetime.date(2025, 3, 5)
@@ -232,3 +233,21 @@ def test_a_party_given_in_parts_is_added_up(lexicon, said, count):
 def test_one_telling_word_names_a_place_that_has_come_up(lexicon, said, found):
     mentions = find_nicknames(said, lexicon, {"hotel-name": ["Fen Marriott Hotel", "The Fen Belfry"]}, [])
     assert [mention.values["hotel-name"] for mention in mentions] == found
+
+
+@pytest.mark.parametrize(
+    ("said", "found"),
+    [
+        ("The second one please", ["B"]),
+        ("last one", ["C"]),
+        ("number 3", ["C"]),
+        ("the first of those", ["A"]),
+        ("the fourth", []),
+        ("the first train", []),
+        ("in the middle of town", []),
+        ("wait a second", []),
+    ],
+)
+def test_a_place_in_the_agents_list_is_its_name(said, found):
+    mentions = find_picks(said, {"hotel-name": ["A", "B", "C"], "restaurant-name": ["D"]})
+    assert [mention.values for mention in mentions] == [{"hotel-name": name} for name in found]

@@ -11,11 +11,10 @@ EXAMPLE = ROOT / "examples/bike_hire"
 
 
 def test_a_schema_a_table_and_phrasings_make_a_tracker(tmp_path):
-    tables, run, bundle = ("--tables", EXAMPLE / "tables"), tmp_path / "run", tmp_path / "bundle"
+    tables = "--tables", EXAMPLE / "tables"
     sources = "--schema", EXAMPLE / "schema.json", "--phrasings", EXAMPLE / "phrasings.toml", *tables
     brief = "--epochs=1", "--set=generated_turns=700", "--set=batch_turns=16", "--set=invented_towns=4"
-    beliefd("train", *sources, "--start-from", "default", *brief, "--out", run)
-    beliefd("export", run, *tables, "--precision", "fp32", "--out", bundle)
+    bundle = beliefd("train", *sources, "--start-from", "default", *brief, "--out", tmp_path / "run").stdout.strip()
     with ServerProcess(tmp_path, "--model", bundle, *tables) as server, Client(server.address) as client:
         turn = client.session("one").track("I need a tandem bike")
         report = json.loads(beliefd("evaluate", EXAMPLE / "cases.jsonl", "--address", server.address, "--json").stdout)

@@ -11,22 +11,23 @@ from beliefd.corpora import read_corpus
 from beliefd.dialogue.state import DialogueState
 from beliefd.errors import BeliefdError
 from beliefd.tracker.interface import TurnOutcome
+from beliefd.tracker.loading import load_tracker
 from beliefd_exporter.domains.domain import Sources
-from beliefd_exporter.export.bundle import export
 from beliefd_exporter.loading import load_model
 from beliefd_exporter.replay import replay, score
 from beliefd_exporter.training.recipe import Recipe
 from beliefd_exporter.training.run import train
 from tests.support.server import wait_until
 
-QUICK = {"batch_turns": 8, "warm_up_steps": 5, "invented_towns": 2, "dev_dialogues": 2}
+QUICK = {"batch_turns": 8, "warm_up_steps": 5, "invented_towns": 2, "dev_dialogues": 0}
 
 
 @pytest.fixture(scope="module")
 def tiny_encoder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("encoder")
     torch.manual_seed(0)
-    bert = BertModel(BertConfig(hidden_size=32, num_hidden_layers=1, num_attention_heads=2, intermediate_size=64))
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
+    bert = BertModel(BertConfig(**sizes, initializer_range=0.2))
     bert.config.save_pretrained(folder)
     save_file(bert.state_dict(), folder / "model.safetensors")
     (folder / "tokenizer.json").write_bytes((DEFAULT_MODEL / "tokenizer.json").read_bytes())
@@ -41,7 +42,7 @@ def tables(shared):
 def test_a_killed_run_resumes_to_the_same_weights(small_corpus, tables, tiny_encoder, tmp_path):
     def command(out, save_every):
         settings = [f"--set={name}={value}" for name, value in QUICK.items()]
-        flags = ["--corpus", small_corpus, "--tables", tables, "--encoder", tiny_encoder, "--epochs", "6", *settings]
+        flags = ["--corpus", small_corpus, "--tables", tables, "--encoder", tiny_encoder, "--epochs", "3", *settings]
         return [
             sys.executable,
             "-m",
@@ -87,7 +88,8 @@ def test_training_learns_its_dialogues(small_corpus, tables, tiny_encoder, cambr
 def test_the_shipped_bundle_trains_further(shipped, small_corpus, tables, cambridge_lexicon, tmp_path):
     before = shipped.model.encoder.layers[-1].expand.weight.clone()
     recipe = Recipe(epochs=0.5, encoder_rate=1e-5, decoder_rate=1e-5, **QUICK)
-    further = load_model(train(recipe, Sources([small_corpus], tables), tmp_path, start=shipped))
+    train(recipe, Sources([small_corpus], tables), tmp_path, start=shipped)
+    further = load_model(tmp_path)
     assert 0 < (further.model.encoder.layers[-1].expand.weight - before).abs().max() < 1e-3
     assert further.provenance["started_from"] == load_model(DEFAULT_MODEL).provenance
     dialogues = read_corpus(small_corpus, "dev")
@@ -95,9 +97,10 @@ def test_the_shipped_bundle_trains_further(shipped, small_corpus, tables, cambri
 
 
 def test_another_runs_folder_is_not_overwritten(small_corpus, tables, tiny_encoder, tmp_path):
-    saved = train(
-        Recipe(encoder=tiny_encoder, epochs=0.2, **QUICK), Sources([small_corpus], tables), tmp_path
-    ).read_bytes()
+    train(Recipe(encoder=tiny_encoder, epochs=0.2, **QUICK), Sources([small_corpus], tables), tmp_path)
+    saved = (tmp_path / "checkpoint.pt").read_bytes()
+    with pytest.raises(BeliefdError, match="holds a run with other settings or data"):
+        train(Recipe(encoder=tiny_encoder, epochs=0.2, **QUICK), Sources([small_corpus]), tmp_path)
     with pytest.raises(BeliefdError, match="holds a run with other settings"):
         train(Recipe(encoder=tiny_encoder, epochs=0.2, seed=1, **QUICK), Sources([small_corpus], tables), tmp_path)
     assert (tmp_path / "checkpoint.pt").read_bytes() == saved
@@ -117,12 +120,12 @@ def test_cuda_without_a_device_is_an_error(small_corpus, tables, tmp_path):
 
 def test_the_published_architecture_learns_and_exports(small_corpus, tiny_encoder, cambridge_lexicon, tmp_path):
     recipe = Recipe("sumbt", tiny_encoder, epochs=30, encoder_rate=2e-3, decoder_rate=4e-3, **QUICK)
-    checkpoint = load_model(train(recipe, Sources([small_corpus]), tmp_path / "run"))
+    tracker = load_tracker(train(recipe, Sources([small_corpus]), tmp_path), "cpu")
     dialogues = read_corpus(small_corpus, "train")
-    manifest = export(checkpoint, tmp_path / "out", "trained", "fp32", dialogues, cambridge_lexicon)
     empty = [[TurnOutcome(DialogueState())] * len(dialogue.turns) for dialogue in dialogues]
-    assert manifest.kind == "sumbt"
-    assert manifest.scores["after_export"]["slot_accuracy"] > 100 * score(dialogues, empty).slot_accuracy + 2
+    assert tracker.info.kind == "sumbt"
+    learnt = score(dialogues, replay(tracker, dialogues, cambridge_lexicon))
+    assert learnt.slot_accuracy > score(dialogues, empty).slot_accuracy + 0.02
 
 
 def test_a_corpus_in_an_unknown_layout_leaves_no_run(tmp_path):

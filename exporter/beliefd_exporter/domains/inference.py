@@ -1,5 +1,6 @@
 """A typed schema from a `schema.json` in MultiWOZ 2.2's or Schema-Guided Dialogue's form, and from labels."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from beliefd.corpora import Dialogue
 from beliefd.corpora.services import ServiceEntry, SlotEntry
 from beliefd.dialogue.dates import WEEKDAYS
-from beliefd.dialogue.numbers import parse_number
+from beliefd.dialogue.numbers import FLAGS, NUMBER
 from beliefd.dialogue.schema import DONTCARE, Comparison, Schema, Service, Slot, ValueType
 from beliefd.dialogue.spelling import match_key
 from beliefd.dialogue.times import parse_time
@@ -17,12 +18,11 @@ from beliefd_exporter.domains.multiwoz import multiwoz_schema
 
 _MOST_LISTED = 100  # a slot with more values than this copies them all from the text
 _TYPICAL_SHARE = 0.95
-# In order: a bare "7" is a number before it is a time.
 _TESTS: dict[ValueType, Callable[[str], object]] = {
     ValueType.BOOLEAN: lambda value: value.lower() in ("yes", "no"),
     ValueType.DAY: lambda value: value.lower() in WEEKDAYS,
-    ValueType.NUMBER: parse_number,
-    ValueType.TIME: parse_time,
+    ValueType.NUMBER: lambda value: re.fullmatch(rf"(?!0\d){NUMBER}", value, FLAGS),  # counts, not amounts or codes
+    ValueType.TIME: lambda value: not value.isdigit() and parse_time(value),
 }
 
 

@@ -1,5 +1,6 @@
 """The domain of the shipped model."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from beliefd.dialogue.schema import Schema, service_of
 
 _DATA = Path(__file__).parent.parent / "data"
 CUES = _DATA / "multiwoz_cues.toml"
+_KNOWN_SHARE = 0.999  # its files have a few stray slots
 
 
 @cache
@@ -20,5 +22,6 @@ def multiwoz_schema() -> Schema:
 
 def is_multiwoz(dialogues: Iterable[Dialogue]) -> bool:
     """WOZ 2.0 and CamRest676 speak of one of its services, and have labels and conventions of their own."""
-    services = {service_of(slot) for dialogue in dialogues for turn in dialogue.turns for slot in turn.state}
-    return len(services) > 1 and services <= multiwoz_schema().services_by_name.keys()
+    labels = Counter(slot for dialogue in dialogues for turn in dialogue.turns for slot in turn.state)
+    known = sum(labels[slot] for slot in multiwoz_schema().slots)
+    return len(set(map(service_of, labels))) > 1 and known >= _KNOWN_SHARE * labels.total()

@@ -29,6 +29,7 @@ class Phrasings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     services: dict[str, tuple[str, ...]] = {}  # what people call each
     intents: dict[str, tuple[str, ...]] = {}  # whole sentences, which may give slots: "I need a {type} bike"
     slots: dict[str, SlotPhrasings] = {}
+    bookings: dict[str, str] = {}  # by service: the intent that its booking slots belong to
 
 
 def _plain(texts: Iterable[str]) -> list[Option]:
@@ -65,7 +66,7 @@ def _setting_rules(slot: Slot, given: SlotPhrasings, grammar: Grammar) -> Rules:
         rules = {name: rule for name, rule in rules.items() if name not in ("whatever", "before")}
     else:
         traits = "search excludable" if slot.is_open else "search"
-    rules["traits"] = _plain([traits])
+    rules["traits"] = _plain([traits + " proper place" * (slot.type is ValueType.NAME)])
     says = [_saying(slot, text) for text in given.says]
     if slot.type is ValueType.BOOLEAN:
         rules = {name: rule for name, rule in rules.items() if name not in _FORMS}
@@ -80,14 +81,29 @@ def _setting_rules(slot: Slot, given: SlotPhrasings, grammar: Grammar) -> Rules:
     return rules
 
 
-def _slot_rules(slot: Slot, given: SlotPhrasings, grammar: Grammar) -> Rules:
-    rules = _setting_rules(slot, given, grammar) if slot.tracked and slot.type is not ValueType.NAME else {}
+def _slot_rules(service: Service, slot: Slot, given: SlotPhrasings, grammar: Grammar) -> Rules:
+    # A service's first name is offered and asked about, by rules that need nothing from the user.
+    names = (other for other in service.slots if other.tracked and other.type is ValueType.NAME)
+    phrased = slot is not next(names, None) or given.says or given.asks
+    rules = _setting_rules(slot, given, grammar) if slot.tracked and phrased else {}
     if slot.requestable:
         rules |= grammar.rules["any_request"]
         rules["question"] = rules["question"] + 3 * _plain(given.requests)
     if not slot.tracked:
         rules["traits"] = _plain(["detail"])
     return rules | {"noun": _plain(given.names) or _plain([_words(slot.short_name)])}
+
+
+def _booking_intent(service: Service, phrasings: Phrasings) -> str | None:
+    if not any(slot.tracked and slot.comparison is Comparison.NONE for slot in service.slots):
+        return None
+    intent = phrasings.bookings.get(service.name, service.intents[-1] if len(service.intents) <= 2 else None)
+    if intent not in service.intents:
+        raise ValueError(
+            f"say which of {', '.join(service.intents)} the booking slots of {service.name} belong to, "
+            f'as {service.name} = "INTENT" under [bookings]'
+        )
+    return intent
 
 
 def _service_rules(service: Service, phrasings: Phrasings) -> Rules:
@@ -102,15 +118,15 @@ def _service_rules(service: Service, phrasings: Phrasings) -> Rules:
         rules["later_intent"] = [
             ([(*sentence, Command("intend", (intent,))) for sentence in sentences(intent)],) for intent in later
         ]
-    if any(slot.tracked and slot.comparison is Comparison.NONE for slot in service.slots) and later:
-        rules["last_intent"] = sentences(later[-1])
+    if booking := _booking_intent(service, phrasings):
+        rules["booking_intent"] = sentences(booking)
     return rules
 
 
 def _check_names(schema: Schema, phrasings: Phrasings) -> None:
     intents = [intent for service in schema.services for intent in service.intents]
     for kind, given, known in (
-        ("service", phrasings.services, list(schema.services_by_name)),
+        ("service", phrasings.services | phrasings.bookings, list(schema.services_by_name)),
         ("intent", phrasings.intents, intents),
         ("slot", phrasings.slots, list(schema.slots)),
     ):
@@ -123,7 +139,7 @@ def _general_grammar() -> Grammar:
     grammar, stand_ins = Grammar(phrase_files()), Grammar([_ANY_DOMAIN])
     by_type = {scope: rules for scope, rules in grammar.rules.items() if scope.startswith("type-")}
     grammar.rules = by_type | stand_ins.rules | {"common": grammar.rules["common"] | stand_ins.rules["common"]}
-    grammar.rule_names |= {"later_intent", "last_intent"}  # a service may lack them
+    grammar.rule_names |= {"later_intent", "booking_intent"}  # a service may lack them
     return grammar
 
 
@@ -133,9 +149,12 @@ def read_grammar(path: Path, schema: Schema) -> Grammar:
     grammar.rules["common"]["services"] = _plain([" ".join(schema.services_by_name)])
     try:
         _check_names(schema, phrasings)
-        for name, slot in schema.slots.items():
-            grammar.rules[name] = _slot_rules(slot, phrasings.slots.get(name, SlotPhrasings()), grammar)
-        grammar.rules |= {service.name: _service_rules(service, phrasings) for service in schema.services}
+        for service in schema.services:
+            for slot in service.slots:
+                given = phrasings.slots.get(slot.name, SlotPhrasings())
+                grammar.rules[slot.name] = _slot_rules(service, slot, given, grammar)
+            grammar.rules[service.name] = _service_rules(service, phrasings)
+            grammar.booking_intents[service.name] = _booking_intent(service, phrasings) or service.intents[0]
     except ValueError as error:
         raise BeliefdError(f"{path}: {error}") from error
     return grammar

@@ -34,6 +34,15 @@ class ExportError(BeliefdError):
     pass
 
 
+class DisagreementError(ExportError):
+    pass
+
+
+def usual_precision(checkpoint: Checkpoint) -> Precision:
+    """Whoever brings a SUMBT wants its answers unchanged."""
+    return "fp32" if isinstance(checkpoint.model, Sumbt) else "int8"
+
+
 def _write_manifest(folder: Path, manifest: Manifest) -> None:
     (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
 
@@ -87,7 +96,7 @@ def _check_agreement(agreement: Agreement, kind: str, precision: Precision) -> N
     whole_turns = kind == matcher.KIND
     share = agreement.same_answer if whole_turns else agreement.same_values
     if share < (required := (_REQUIRED_ANSWERS if whole_turns else _REQUIRED_VALUES)[precision]):
-        raise ExportError(
+        raise DisagreementError(
             f"ONNX Runtime agrees with PyTorch on {share:.1%} of {'' if whole_turns else 'the values in '}"
             f"{agreement.turns} turns, and {precision} needs {required:.1%}; nothing was written"
         )

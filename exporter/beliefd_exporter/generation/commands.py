@@ -30,6 +30,11 @@ def _held(draft: Draft, topic: Topic) -> str:
     return draft.before[topic.name]
 
 
+def _said(draft: Draft, slot: str) -> list[str]:
+    _require(draft.topic(slot).name in draft.said)
+    return draft.said[draft.topic(slot).name]
+
+
 def _turn_to(draft: Draft, services: list[str]) -> None:
     _require(services)
     service = draft.rng.choice(services)
@@ -206,31 +211,31 @@ def recall(draft: Draft, slot: str, fewest: str, most: str) -> None:
 
 @_command
 def choose(draft: Draft, slot: str) -> None:
-    draft.choice = draft.rng.randrange(len(draft.said[draft.topic(slot).name]))
+    draft.choice = draft.rng.randrange(len(_said(draft, slot)))
 
 
 @_command
 def echo(draft: Draft, slot: str, form: str = "bare") -> str:
     """Phrase the chosen mention, or else the last."""
     topic = draft.topic(slot)
-    return draft.phrase(topic, form, draft.said[topic.name][draft.choice])
+    return draft.phrase(topic, form, _said(draft, slot)[draft.choice])
 
 
 @_command
 def take(draft: Draft, slot: str, form: str = "silently") -> str | None:
     """Set the chosen mention, or else the last."""
-    return put(draft, slot, draft.said[draft.topic(slot).name][draft.choice], form)
+    return put(draft, slot, _said(draft, slot)[draft.choice], form)
 
 
 @_command
 def ordinal(draft: Draft, slot: str) -> str:
-    return draft.expand(f"place_{draft.choice + 1}_of_{len(draft.said[draft.topic(slot).name])}")
+    return draft.expand(f"place_{draft.choice + 1}_of_{len(_said(draft, slot))}")
 
 
 @_command
 def reject(draft: Draft, slot: str) -> None:
     topic = draft.topic(slot)
-    for value in draft.said[topic.name]:
+    for value in _said(draft, slot):
         draft.exclude(topic, value)
 
 

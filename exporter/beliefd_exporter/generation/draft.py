@@ -114,7 +114,8 @@ class Draft:
     def activate(self, service: str, booking: bool = False) -> None:
         intents = self.world.schema.services_by_name[service].intents
         if booking or service not in self.intents:
-            self.intents[service] = intents[-1 if booking else 0]
+            booking_intent = self.world.grammar.booking_intents.get(service, intents[-1])
+            self.intents[service] = booking_intent if booking else intents[0]
 
     def assign(self, topic: Topic, value: str | None) -> None:
         if value is None:

@@ -92,6 +92,7 @@ class Grammar:
 
     def __init__(self, sources: Iterable[Traversable], held_out: bool = False) -> None:
         self.rules: dict[str, dict[str, list[Option]]] = {}
+        self.booking_intents: dict[str, str] = {}  # by service, where it is not the last
         self._visible: dict[Scopes, dict[str, list[Option]]] = {}
         for file in sources:
             for scope, table in tomllib.loads(file.read_text(encoding="utf-8")).items():

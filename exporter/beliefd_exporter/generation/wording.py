@@ -24,7 +24,7 @@ def number_in_words(number: int) -> str:
 
 
 def write_number(number: int, rng: random.Random) -> str:
-    return number_in_words(number) if rng.random() < 0.45 else str(number)
+    return number_in_words(number) if rng.random() < 0.45 and number < 100 else str(number)
 
 
 def write_day(weekday: str, rng: random.Random) -> str:

@@ -1,16 +1,10 @@
 """A BERT encoder that works on packed tokens."""
 
-from pathlib import Path
-
 import msgspec
 import torch
-from huggingface_hub import snapshot_download
-from safetensors.torch import load_file
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from beliefd.errors import BeliefdError
 from beliefd_exporter.models.tensors import Tensors
 
 # oneDNN builds a bf16 kernel for each shape that it meets, so training rounds the token count up.
@@ -134,17 +128,3 @@ class Encoder(nn.Module):
                 own[f"layers.{number}.query_key_value.{part}"] = torch.cat(thirds)
                 own |= {f"layers.{number}.{a}.{part}": bert[f"{source}.{b}.{part}"] for a, b in _LAYER_NAMES.items()}
         self.load_state_dict(own)
-
-
-def load_pretrained(name: str) -> tuple[Encoder, Tokenizer]:
-    """A BERT-like encoder from a folder or from the Hugging Face hub."""
-    files = ["config.json", "model.safetensors", "tokenizer.json"]
-    try:
-        folder = Path(name) if Path(name).is_dir() else Path(snapshot_download(name, allow_patterns=files))
-        encoder = Encoder(msgspec.json.decode((folder / "config.json").read_bytes(), type=EncoderConfig))
-        weights = load_file(folder / "model.safetensors")
-        encoder.load_bert_weights(weights, "bert." if any(key.startswith("bert.") for key in weights) else "")
-        return encoder, Tokenizer.from_str((folder / "tokenizer.json").read_text(encoding="utf-8"))
-    except (OSError, ValueError, KeyError, RuntimeError) as error:
-        cause = str(error).partition("\n")[0]
-        raise BeliefdError(f"cannot load {name!r} as a BERT encoder with {', '.join(files)}: {cause}") from error

@@ -1,5 +1,6 @@
 """The vocabulary and configuration of the BERT that a SUMBT checkpoint was built on."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -26,11 +27,12 @@ class BertConfig(msgspec.Struct, frozen=True):
 
 def find_bert(given: str | None, trainer: TrainerConfig, beside: Path) -> Path:
     if given is None:
-        local = (beside, Path(trainer.bert_dir or beside, trainer.bert_model or ""), Path(trainer.bert_dir or beside))
-        given = next((str(folder) for folder in local if (folder / _VOCABULARY).exists()), trainer.bert_model)
+        # Beside the weights, `config.json` is the trainer's and not BERT's.
+        has_files = all((beside / name).exists() for name in (_VOCABULARY, _CONFIGS[0]))
+        given = str(beside) if has_files else trainer.bert_model
     if given is None:
         raise BeliefdError(f"the weights lack BERT's {_VOCABULARY}; pass --bert with a folder, or bert-base-uncased")
-    if Path(given).is_dir():
+    if os.path.isdir(given):  # noqa: PTH112  (the trainer's path may be one that cannot even be looked at)
         return Path(given)
     # The hub has moved the first BERTs under their publisher's name.
     name = f"google-bert/{given}" if given.startswith("bert-") and "/" not in given else given
@@ -47,16 +49,11 @@ def read_bert_config(folder: Path) -> BertConfig:
     return config
 
 
-def read_tokenizer(folder: Path, lower_case: bool | None) -> Tokenizer:
-    """Unless told, text is lower-cased for a vocabulary that has no capitals."""
+def read_tokenizer(folder: Path, lower_case: bool) -> Tokenizer:
     words = read_text(folder / _VOCABULARY).removesuffix("\n").split("\n")
     vocabulary = {word.strip(): number for number, word in enumerate(words)}
     if missing := [marker for marker in _MARKERS if marker not in vocabulary]:
         raise BeliefdError(f"{folder / _VOCABULARY} is not a BERT vocabulary: it lacks {missing[0]}")
-    if lower_case is None:
-        if any(word.isascii() and word != word.lower() and not word.startswith("[") for word in vocabulary):
-            raise BeliefdError(f"{folder / _VOCABULARY} has capitals; pass --do-lower-case or --no-lower-case")
-        lower_case = True
     tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
     tokenizer.normalizer = normalizers.BertNormalizer(lowercase=lower_case)
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()

@@ -118,7 +118,7 @@ def import_sumbt(path: Path, contents: dict[str, Any], options: Options) -> Chec
     else:
         ontology = read_ontology(options.ontology or find_ontology(path.parent), options.target_slot or "all")
     bert = find_bert(options.bert, trainer, path.parent)
-    tokenizer = read_tokenizer(bert, options.do_lower_case)
+    tokenizer = read_tokenizer(bert, bool(options.do_lower_case))
     try:
         _check_fit(weights, ontology)
         config = _config(weights, options, read_bert_config(bert), ontology)

@@ -11,7 +11,8 @@ from beliefd.dialogue.spelling import match_key
 from beliefd.errors import BeliefdError
 from beliefd.tracker.sumbt.reading import Reader
 from beliefd_exporter.checkpoint import Checkpoint
-from beliefd_exporter.models.encoder import Encoder, load_pretrained
+from beliefd_exporter.models.encoder import Encoder
+from beliefd_exporter.models.pretrained import load_pretrained
 from beliefd_exporter.models.sumbt import Sumbt, embed_labels
 from beliefd_exporter.models.tensors import Tensors
 from beliefd_exporter.sumbt.importing import FROZEN_BERT
@@ -25,7 +26,10 @@ def frozen_encoder(checkpoint: Checkpoint, weights: Tensors) -> Encoder:
     """`weights` are those of the file that the checkpoint was read from."""
     if not isinstance(checkpoint.model, Sumbt):
         raise BeliefdError("--add-values is for SUMBT; this model takes new values from the server's --tables")
-    if recipe := checkpoint.provenance.get("recipe"):
+    origin = checkpoint.provenance
+    while "started_from" in origin:
+        origin = origin["started_from"]
+    if recipe := origin.get("recipe"):
         return load_pretrained(recipe["encoder"])[0]
     encoder = Encoder(checkpoint.model.config.encoder)
     try:

@@ -10,7 +10,12 @@ from beliefd.errors import BeliefdError
 from beliefd_exporter.models.sumbt import Distance
 from beliefd_exporter.user_files import read_as
 
-_PUBLISHED = {"distance_metric": "euclidean", "attn_head": 4, "max_seq_length": 64}
+_PUBLISHED = {
+    "distance_metric": "--distance-metric euclidean",
+    "attn_head": "--attn-head 4",
+    "max_seq_length": "--max-seq-length 64",
+    "do_lower_case": "--do-lower-case",
+}
 
 
 class Options(msgspec.Struct, frozen=True):
@@ -37,7 +42,6 @@ class TrainerConfig(msgspec.Struct, frozen=True):
     distance_metric: Distance | None = None
     max_seq_length: Annotated[int, msgspec.Meta(ge=4)] | None = None
     do_lower_case: bool | None = None
-    bert_dir: str | None = None
     bert_model: str | None = None
     ontology: dict[str, list[str]] | None = None  # final: slots chosen and sorted, and `none` appended
 
@@ -54,14 +58,12 @@ def read_trainer_config(folder: Path) -> TrainerConfig:
 
 def completed(options: Options, trainer: TrainerConfig) -> Options:
     """Flags win over the trainer's file. A wrong guess would change answers silently, so there is none."""
-    inherited = {
-        name: getattr(trainer, name) for name in (*_PUBLISHED, "do_lower_case") if getattr(options, name) is None
-    }
+    inherited = {name: getattr(trainer, name) for name in _PUBLISHED if getattr(options, name) is None}
     options = replace(options, **inherited)
     if missing := [name for name in _PUBLISHED if getattr(options, name) is None]:
-        flags = " ".join(f"{_flag(name)} {_PUBLISHED[name]}" for name in missing)
+        flags = ", ".join(_flag(name) + " or --no-lower-case" * (name == "do_lower_case") for name in missing)
         raise BeliefdError(
             f"neither the weights nor a config.json beside them says how this model was trained; "
-            f"pass {', '.join(map(_flag, missing))} (the published runs used {flags})"
+            f"pass {flags} (the published runs used {' '.join(_PUBLISHED[name] for name in missing)})"
         )
     return options

@@ -202,6 +202,8 @@ class _Cleaner:
         services = {service_of(slot) for slot, c in changes.items() if c.enters and not c.doubtful}
         shown = {name: self.schema.services_by_name[name].intents for name in sorted(services)}
         spoken_of = {name: intent for name, intent in (turn.intents or {}).items() if name in self.focus[index]}
+        if len(spoken_of) == 1 and self.cues.books.found_in(turn.user) and not self.cues.declines.found_in(turn.user):
+            spoken_of = {name: self.schema.services_by_name[name].intents[-1] for name in spoken_of}
         return Lesson(
             turn.system,
             turn.user,

@@ -28,6 +28,7 @@ class Cues(msgspec.Struct, frozen=True):
     shrugs: Cue
     refers: Cue
     commutes: Cue
+    books: Cue
     no_preference: Cue
     maybe_no_preference: Cue
     maybe_excludes: Cue

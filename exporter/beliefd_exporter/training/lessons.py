@@ -65,8 +65,10 @@ def corpus_lessons(lexicon: Lexicon, dialogue: Dialogue) -> list[Lesson]:
         state = {}
         for slot in (slot.name for slot in schema.tracked_slots if slot.name in turn.state):
             values = [value for spelling in turn.state[slot] if (value := lexicon.canonical(slot, spelling))]
-            if values:
-                state[slot] = held[slot] if slot in held and held[slot][0] in values else (values[0],)
+            if slot in held and (held[slot][0] in values or not values):
+                state[slot] = held[slot]
+            elif values:
+                state[slot] = (values[0],)
         spoken_for = {service_of(slot) for slot, _ in state.items() - held.items()} | {
             *map(service_of, turn.requested or ())
         }

@@ -26,7 +26,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     weight_decay: Amount = 0.01
     warm_up_steps: Count = 150  # or a tenth of the run, if that is less
     clip_norm: Amount = 2.0
-    dev_dialogues: Annotated[int, msgspec.Meta(ge=0)] = 100  # scored after each epoch
+    dev_dialogues: Annotated[int, msgspec.Meta(ge=0)] = 400  # on which the export is checked, scored and calibrated
 
     # The rest is for the matcher.
     frozen_share: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.34  # of the encoder's layers, from the first

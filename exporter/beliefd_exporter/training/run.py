@@ -15,8 +15,9 @@ from beliefd.errors import BeliefdError
 from beliefd_exporter.checkpoint import CHECKPOINT_NAME, Checkpoint, read_tensors, restore
 from beliefd_exporter.dialogues import read_together
 from beliefd_exporter.domains.domain import Domain, Sources, read_domain
-from beliefd_exporter.models.encoder import load_pretrained
+from beliefd_exporter.export.bundle import DisagreementError, export, usual_precision
 from beliefd_exporter.models.matcher import Matcher, MatcherConfig
+from beliefd_exporter.models.pretrained import load_pretrained
 from beliefd_exporter.models.transfer import for_schema
 from beliefd_exporter.replay import replay, score
 from beliefd_exporter.training.course import Course
@@ -24,6 +25,9 @@ from beliefd_exporter.training.curriculum import Curriculum
 from beliefd_exporter.training.loop import fit
 from beliefd_exporter.training.recipe import Recipe
 from beliefd_exporter.training.sumbt_course import SumbtCourse, untrained_sumbt
+
+BUNDLE_NAME = "bundle"
+_WATCHED_DIALOGUES = 100  # scored after each epoch
 
 
 def _device(name: str) -> torch.device:
@@ -36,6 +40,9 @@ def _beginning(recipe: Recipe, domain: Domain, dialogues: Sequence[Dialogue], st
     if start:
         if start.kind != recipe.architecture:
             raise BeliefdError(f"--start-from is a {start.kind}; pass --architecture {start.kind}")
+        tracked = [{slot.name for slot in schema.tracked_slots} for schema in (domain.schema, start.model.schema)]
+        if start.kind == "sumbt" and (unknown := tracked[0] - tracked[1]):
+            raise BeliefdError(f"--start-from has no values for {min(unknown)}; train a SUMBT for these slots afresh")
         model = for_schema(start.model, domain.schema) if isinstance(start.model, Matcher) else start.model
         return Checkpoint(model, start.tokenizer)
     encoder, tokenizer = load_pretrained(recipe.encoder)
@@ -45,16 +52,17 @@ def _beginning(recipe: Recipe, domain: Domain, dialogues: Sequence[Dialogue], st
     return Checkpoint(Matcher(config, domain.schema, encoder), tokenizer)
 
 
-def _provenance(recipe: Recipe, sources: Sources, dialogues: int, start: Checkpoint | None) -> dict[str, Any]:
-    provenance = {
+def _provenance(
+    recipe: Recipe, sources: Sources, domain: Domain, dialogues: Sequence[Dialogue], start: Checkpoint | None
+) -> dict[str, Any]:
+    phrasings = sources.phrasings.read_bytes() if sources.phrasings else b""
+    data = msgspec.msgpack.encode((domain.schema, domain.tables, dialogues, phrasings), order="deterministic")
+    return {
         "recipe": msgspec.to_builtins(recipe),
         "corpora": [corpus.name for corpus in sources.corpora],
-        "train_dialogues": dialogues,
-    }
-    for name, path in (("schema", sources.schema), ("phrasings", sources.phrasings)):
-        if path:
-            provenance[f"{name}_sha256"] = hashlib.sha256(path.read_bytes()).hexdigest()
-    return provenance | ({"started_from": start.provenance} if start else {})
+        "train_dialogues": len(dialogues),
+        "data_sha256": hashlib.sha256(data).hexdigest(),
+    } | ({"started_from": start.provenance} if start else {})
 
 
 def _dev_report(checkpoint: Checkpoint, dialogues: Sequence[Dialogue], lexicon: Lexicon) -> str:
@@ -79,21 +87,20 @@ def train(
     device: str = "auto",
     save_every_s: float = 60,
 ) -> Path:
-    """Returns the checkpoint's path. The same call again resumes where the last save left off."""
+    """Leaves a checkpoint and a bundle in `out`, and returns the bundle's path.
+    The same call again resumes where the last save left off."""
     path, place = out / CHECKPOINT_NAME, _device(device)
     if recipe.architecture == "sumbt" and (sources.phrasings or not sources.corpora):
         raise BeliefdError("--architecture sumbt learns from --corpus alone, without --phrasings")
     dialogues = read_together(sources.corpora, "train")
     dev = read_together(sources.corpora, "dev", required=False)[: recipe.dev_dialogues]
     domain = read_domain(sources, dialogues)
-    provenance = _provenance(recipe, sources, len(dialogues), start)
+    provenance = _provenance(recipe, sources, domain, dialogues, start)
     torch.manual_seed(recipe.seed)
     if path.exists():
         checkpoint = restore(path, read_tensors(path))
         if checkpoint.provenance != provenance:
-            raise BeliefdError(
-                f"{out} holds a run with other settings or corpora; repeat those, or choose another --out"
-            )
+            raise BeliefdError(f"{out} holds a run with other settings or data; repeat those, or choose another --out")
         print(f"resuming from step {checkpoint.progress['step']}", file=sys.stderr)
     else:
         checkpoint = _beginning(recipe, domain, dialogues, start)
@@ -102,12 +109,26 @@ def train(
         out.mkdir(parents=True, exist_ok=True)
         print(f"preparing {len(dialogues) or 'generated'} dialogues to train on {place.type}", file=sys.stderr)
         model, lexicon = checkpoint.model, Lexicon(domain.schema, domain.tables)
+        watched = dev[:_WATCHED_DIALOGUES]
         course: Course[Any]
         if isinstance(model, Matcher):
             course = Curriculum(model, checkpoint.tokenizer, recipe, domain, dialogues)
         else:
             course = SumbtCourse(model, checkpoint.tokenizer, recipe, dialogues)
-        fit(checkpoint, course, recipe, place, path, save_every_s, lambda: _dev_report(checkpoint, dev, lexicon))
+        fit(checkpoint, course, recipe, place, path, save_every_s, lambda: _dev_report(checkpoint, watched, lexicon))
     except OSError as error:
         raise BeliefdError(f"cannot write to {out}: {error.strerror}") from error
-    return path
+    _export(checkpoint, out / BUNDLE_NAME, dev, lexicon)
+    return out / BUNDLE_NAME
+
+
+def _export(checkpoint: Checkpoint, bundle: Path, dev: Sequence[Dialogue], lexicon: Lexicon) -> None:
+    print(f"checking the export on {f'{len(dev)} dev' if dev else 'built-in'} dialogues", file=sys.stderr)
+    checkpoint.model.cpu()
+    name = bundle.resolve().parent.name
+    try:
+        export(checkpoint, bundle, name, usual_precision(checkpoint), dev, lexicon)
+    except DisagreementError as error:
+        # A briefly trained model has many near ties, which rounding tips.
+        print(f"{error}; exporting in fp32 instead", file=sys.stderr)
+        export(checkpoint, bundle, name, "fp32", dev, lexicon)

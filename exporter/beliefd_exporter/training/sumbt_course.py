@@ -28,7 +28,8 @@ class Example(NamedTuple):
 
 
 def _label(slot: Slot, spellings: Sequence[str]) -> str | None:
-    return next(filter(None, (canonical_value(slot, spelling) for spelling in spellings)), None)
+    """None is no value. A label that the slot cannot hold gives "", which no list has."""
+    return next(filter(None, (canonical_value(slot, spelling) for spelling in spellings)), "") if spellings else None
 
 
 def untrained_sumbt(encoder: Encoder, tokenizer: Tokenizer, schema: Schema, dialogues: Sequence[Dialogue]) -> Sumbt:

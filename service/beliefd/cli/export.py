@@ -65,7 +65,7 @@ def command(
     max_seq_length: Annotated[int | None, _sumbt_option("max-seq-length", "Tokens in a turn.", min=4)] = None,
     do_lower_case: Annotated[
         bool | None,
-        _sumbt_option("do-lower-case/--no-lower-case", "Lower-case the text.", f"{_SAVED}, or by the vocabulary"),
+        _sumbt_option("do-lower-case/--no-lower-case", "Lower-case the text."),
     ] = None,
     convlab_live: Annotated[
         bool | None, _sumbt_option("convlab-live", "Lay turns out as ConvLab-2's live tracker does.", "as in training")
@@ -74,11 +74,10 @@ def command(
     """Export to ONNX. Nothing is written unless PyTorch and ONNX Runtime agree on real dialogues."""
     from beliefd.dialogue.lexicon import Lexicon
     from beliefd.tables import load_tables
-    from beliefd.tracker.sumbt.tracker import KIND as SUMBT
 
     with needs_export_extra():
         from beliefd_exporter.dialogues import read_together
-        from beliefd_exporter.export.bundle import export
+        from beliefd_exporter.export.bundle import export, usual_precision
         from beliefd_exporter.loading import load_model
         from beliefd_exporter.sumbt.options import Options
 
@@ -90,6 +89,6 @@ def command(
     lexicon = Lexicon(schema, load_tables(tables, schema).values_by_slot() if tables else {})
     dev = read_together(corpus or (), "dev")[:limit]
     print(f"replaying {f'{len(dev)} dev' if dev else 'built-in'} dialogues through both runtimes", file=sys.stderr)
-    precision = precision or ("fp32" if loaded.kind == SUMBT else "int8")
+    precision = precision or usual_precision(loaded)
     manifest = export(loaded, out, name or out.resolve().name, precision, dev, lexicon)
     print(json.dumps(manifest.scores) if as_json else _report(manifest.scores, precision))

@@ -31,7 +31,7 @@ def command(
     start_from: Annotated[
         str | None, _source("start-from", "A bundle or checkpoint to train further; `default` is the shipped model.")
     ] = None,
-    out: Annotated[Path, option("out", "Folder for the checkpoint.")] = Path("runs/default"),
+    out: Annotated[Path, option("out", "Folder for the checkpoint and the bundle.")] = Path("runs/default"),
     architecture: Annotated[
         Literal["matcher", "sumbt"], option("architecture", "The default model's, or SUMBT as published.")
     ] = _DEFAULTS.architecture,
@@ -49,7 +49,7 @@ def command(
     device: Annotated[Literal["auto", "cpu", "cuda"], option("device", "Where to train.")] = "auto",
     save_every: Annotated[float, option("save-every", "Seconds between saves.", min=0)] = 60,
 ) -> None:
-    """Train a tracker and print its checkpoint's path. Run it again to resume."""
+    """Train a tracker, export it and print the bundle's path. Run it again to resume."""
     recipe = Recipe(architecture, encoder, seed, epochs).with_settings(setting or ())
     if sys.platform == "linux" and not _ALLOCATOR.keys() & os.environ.keys():
         os.execve(sys.executable, sys.orig_argv, os.environ | _ALLOCATOR)  # glibc reads them only at start-up

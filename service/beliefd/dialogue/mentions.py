@@ -1,7 +1,7 @@
 """The stretches of an utterance that could be a slot's value. The model decides which of them are."""
 
 import datetime
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping
 
 import msgspec
 
@@ -22,6 +22,7 @@ class Mention(msgspec.Struct):
     end: int
     values: dict[str, str]  # what it would mean for each slot that can take it
     weak: bool = False  # a short form, a typo or a bare number
+    offered: bool = False  # the words only point at something that the agent said
     dates: dict[str, datetime.date] = {}
     other_readings: dict[str, str] = {}
 
@@ -45,20 +46,6 @@ def _listed_values(text: str, lexicon: Lexicon, common_words: Container[str]) ->
                     continue
                 weak = True
             yield Mention(matches[first].start(), matches[last].end(), values, weak)
-
-
-def find_nicknames(
-    text: str, lexicon: Lexicon, names: Mapping[str, Iterable[str]], taken: Sequence[Mention]
-) -> Iterator[Mention]:
-    """A word of one of the `names` that have come up, if it follows "the" or has a capital, and is not `taken`."""
-    nicknames = lexicon.nicknames(names)
-    previous = ""
-    for match in WORD.finditer(text) if nicknames else ():
-        word = standard_word(fold(match[0]))
-        stands_out = previous == "the" or (previous and match[0].istitle())
-        if word in nicknames and stands_out and not any(m.start <= match.start() < m.end for m in taken):
-            yield Mention(*match.span(), nicknames[word], weak=True)
-        previous = word
 
 
 def _readings(time: ClockTime, slot: Slot, held: Mapping[str, int]) -> tuple[str, ...]:

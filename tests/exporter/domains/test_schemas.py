@@ -17,11 +17,12 @@ SALON = {
         {"name": "unisex", "is_categorical": True, "possible_values": ["yes", "no"]},
         {"name": "seats", "is_categorical": True, "possible_values": ["1", "2"]},
         {"name": "visit_time"},
+        {"name": "zip", "possible_values": ["02139", "1200"]},
         {"name": "phone"},
     ],
     "intents": [
         {"name": "Book", "is_transactional": True, "required_slots": ["stylist_name", "visit_time", "seats"]},
-        {"name": "Find", "required_slots": ["city"], "optional_slots": {"unisex": "dontcare"}},
+        {"name": "Find", "required_slots": ["city", "zip"], "optional_slots": {"unisex": "dontcare"}},
     ],
 }
 
@@ -37,6 +38,7 @@ def test_a_corpus_style_schema_gets_types_and_comparisons(tmp_path):
     assert {slot.short_name: (slot.type, slot.comparison) for slot in service.slots if slot.tracked} == {
         "stylist_name": (ValueType.NAME, Comparison.IDENTIFIES),
         "city": (ValueType.TEXT, Comparison.EQUAL),
+        "zip": (ValueType.TEXT, Comparison.EQUAL),
         "unisex": (ValueType.BOOLEAN, Comparison.EQUAL),
         "seats": (ValueType.NUMBER, Comparison.NONE),
         "visit_time": (ValueType.TIME, Comparison.NONE),

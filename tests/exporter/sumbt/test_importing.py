@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from beliefd.corpora.layouts.labels import slot_name
 from beliefd.corpora.scoring import scoring_key
 from beliefd.dialogue.lexicon import Lexicon
-from beliefd.dialogue.state import DialogueState
+from beliefd.dialogue.state import Belief, DialogueState, Recurrence, Source
 from beliefd.errors import BeliefdError
 from beliefd.tracker.bundle import read_manifest
 from beliefd.tracker.interface import TurnInput
@@ -152,6 +152,7 @@ def test_an_added_value_gets_the_vector_that_training_would_have_given_it(refere
     ("changes", "message"),
     [
         ({"distance_metric": None}, r"pass --distance-metric \(the published runs used --distance-metric euclidean"),
+        ({"do_lower_case": None}, "pass --do-lower-case or --no-lower-case"),
         ({"attn_head": 7}, "--attn-head is 7, which does not divide"),
         ({"max_seq_length": 9999}, "--max-seq-length is more than"),
         ({"target_slot": "0:1"}, "the ontology has 2 slots, but the weights have 3"),
@@ -186,7 +187,17 @@ def test_a_bad_checkpoint_is_explained_and_never_run(reference, spoil, message):
 
 def test_a_refusal_is_one_line_and_leaves_no_bundle(reference, tmp_path):
     lose_a_food(fixture := reference())
-    flags = ["--distance-metric=euclidean", "--attn-head=4", "--max-seq-length=64", "--out", tmp_path / "out"]
-    (line,) = beliefd("export", fixture.weights, *flags, status=2).stderr.splitlines()
+    flags = ["--distance-metric=euclidean", "--attn-head=4", "--max-seq-length=64", "--do-lower-case"]
+    (line,) = beliefd("export", fixture.weights, *flags, "--out", tmp_path / "out", status=2).stderr.splitlines()
     assert "the weights have 93" in line
     assert list(tmp_path.iterdir()) == [fixture.folder]
+
+
+def test_another_networks_values_hold_until_this_one_gives_its_own(reference):
+    tracker = load_tracker(reference().export(), "cpu")
+    held = {"restaurant-food": Belief("thai", 0.9, 0, Source.USER)}
+    state = DialogueState(1, held, recurrence=Recurrence("another", b"", {"restaurant-food": "thai"}))
+    turn = TurnInput(state, "", "I want a cheap restaurant", datetime.date.min, Lexicon(tracker.schema, {}))
+    continued, fresh = tracker.step([turn, replace(turn, state=DialogueState())])
+    assert "restaurant-food" not in fresh.state.values
+    assert continued.state.values == fresh.state.values | {"restaurant-food": "thai"}

@@ -31,7 +31,7 @@ def _span(reading: Reading, slot: str, start: int, end: int) -> SlotSpan:
 
 
 def _from_mention(reading: Reading, side: Side, slot: str, mention: Mention, probability: float) -> Candidate:
-    by_user = side is reading.user
+    by_user = side is reading.user and not mention.offered
     return Candidate(
         mention.values[slot],
         probability,

@@ -8,13 +8,15 @@ from functools import lru_cache
 import msgspec
 from tokenizers import Tokenizer
 
-from beliefd.dialogue.mentions import Mention, find_mentions, find_nicknames
+from beliefd.dialogue.mentions import Mention, find_mentions
+from beliefd.dialogue.references import find_nicknames, find_picks
 from beliefd.dialogue.schema import DONTCARE, ValueType
 from beliefd.dialogue.state import DialogueState
 from beliefd.tracker.interface import TurnInput
 from beliefd.tracker.matcher.layout import CLEAR, FIRST_KNOWN, FIRST_OFFER, KEEP, NO_PREFERENCE, Layout
 
 WINDOW_TOKENS = 96  # for each of the two utterances
+_LIST_LASTS_TURNS = 3
 _PLAIN_PUNCTUATION = dict(zip("‘’ʼ`“”–—", "''''\"\"--", strict=True))
 
 
@@ -109,8 +111,8 @@ class Reader:
 
     def read(self, turn: TurnInput, system: Piece, user: Piece) -> Reading:
         by_agent, by_user = self.mentions(turn, system.text), self.mentions(turn, user.text)
-        if nicknames := list(find_nicknames(user.text, turn.lexicon, _names_in_play(turn, by_agent), by_user)):
-            by_user = sorted(by_user + nicknames, key=lambda mention: mention.start)
+        if references := _references(turn, user.text, by_agent, by_user):
+            by_user = sorted(by_user + references, key=lambda mention: mention.start)
         return Reading(
             turn,
             Side(system, by_agent, 1),
@@ -119,15 +121,16 @@ class Reader:
         )
 
 
-def _names_in_play(turn: TurnInput, by_agent: Sequence[Mention]) -> dict[str, list[str]]:
-    """By slot: what the agent has just named, or else what it offered last and what is held."""
-    names, state = {}, turn.state
+def _references(turn: TurnInput, text: str, by_agent: Sequence[Mention], by_user: Sequence[Mention]) -> list[Mention]:
+    """To the names that the agent has just said or else offered last, and to those that are held."""
+    listed, in_play, state = {}, {}, turn.state
     for slot in (slot.name for slot in turn.lexicon.slots_by_type[ValueType.NAME] if not slot.values_from):
-        earlier = [*state.offers[slot].values] if slot in state.offers else []
-        if slot in state.beliefs and state.beliefs[slot].value != DONTCARE:
-            earlier.append(state.beliefs[slot].value)
-        names[slot] = [mention.values[slot] for mention in by_agent if slot in mention.values] or earlier
-    return names
+        said = list(dict.fromkeys(mention.values[slot] for mention in by_agent if slot in mention.values))
+        offer, held = state.offers.get(slot), state.beliefs.get(slot)
+        offered = list(offer.values) if offer else []
+        in_play[slot] = said or offered + ([held.value] if held and held.value != DONTCARE else [])
+        listed[slot] = said or (offered if offer and state.turn_count - offer.turn <= _LIST_LASTS_TURNS else [])
+    return [*find_nicknames(text, turn.lexicon, in_play, by_user), *find_picks(text, listed)]
 
 
 def _best_cut(text: str, offsets: Sequence[tuple[int, int]], first: int) -> int:

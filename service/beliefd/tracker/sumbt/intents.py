@@ -22,7 +22,7 @@ class IntentSource:
         self._shared = {
             service.name
             for service in schema.services
-            if service.name in theirs and service.intents and service.intents == theirs[service.name].intents
+            if service.name in theirs and service.intents and {*service.intents} <= {*theirs[service.name].intents}
         }
         self.by_service = {
             service.name: lender.info.label if service.name in self._shared else SLOT_CHANGES
@@ -37,15 +37,16 @@ class IntentSource:
     def _merged(self, turn: TurnInput, own: TurnOutcome, lent: TurnOutcome) -> TurnOutcome:
         slots, services = self._schema.slots, self._schema.services_by_name
         changed = {service_of(slot) for slot, _ in turn.state.values.items() ^ own.state.values.items()}
-        activity = turn.state.activity | {
-            name: seen for name, seen in lent.state.activity.items() if name in self._shared
-        }
+        activity = dict(turn.state.activity)
+        for name in sorted(self._shared & lent.state.activity.keys()):
+            seen, intents = lent.state.activity[name], services[name].intents
+            activity[name] = seen if seen.intent in intents else Activity(intents[0], seen.turn)
         for name in sorted(changed - self._shared):
             activity[name] = Activity(services[name].intents[0], turn.state.turn_count)
         offers = {slot: offer for slot, offer in lent.state.offers.items() if slot in slots}
         return replace(
             own,
             state=replace(own.state, activity=activity, offers=offers),
-            requested=tuple(slot for slot in lent.requested if slot in slots),
+            requested=tuple(slot for slot in lent.requested if slot in slots and service_of(slot) in self._shared),
             acts=lent.acts,
         )

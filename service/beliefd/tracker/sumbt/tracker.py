@@ -59,9 +59,9 @@ class SumbtTracker:
         }
         outputs = self.score(inputs)
         outcomes = [
-            TurnOutcome(self._next_state(turn.state, probabilities, hidden), truncated=reading.truncated)
-            for turn, reading, probabilities, hidden in zip(
-                turns, readings, outputs["probabilities"], outputs["next_hidden"], strict=True
+            TurnOutcome(self._next_state(turn.state, probabilities, hidden, not first), truncated=reading.truncated)
+            for turn, reading, first, probabilities, hidden in zip(
+                turns, readings, inputs["first"], outputs["probabilities"], outputs["next_hidden"], strict=True
             )
         ]
         return self._intents.complete(turns, outcomes)
@@ -74,9 +74,11 @@ class SumbtTracker:
         hidden = np.frombuffer(carried.hidden, _STORED_FLOAT).reshape(self._blank.shape)
         return hidden if (np.abs(hidden) < np.finfo(np.float16).max).all() else None
 
-    def _next_state(self, state: DialogueState, probabilities: NDArray[Any], hidden: NDArray[Any]) -> DialogueState:
+    def _next_state(
+        self, state: DialogueState, probabilities: NDArray[Any], hidden: NDArray[Any], continued: bool
+    ) -> DialogueState:
         """A caller's edit, or another model's value, holds until this model's own value for the slot changes."""
-        before = state.recurrence.values if state.recurrence else {}
+        before = state.recurrence.values if state.recurrence and continued else {}
         beliefs, own = dict(state.beliefs), {}
         best = probabilities.argmax(-1).tolist()
         for index, (slot, values) in enumerate(self._settings.values.items()):
