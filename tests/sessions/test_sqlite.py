@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from beliefd.sessions.sqlite import SqliteStore
-from beliefd.sessions.store import DamagedSessionError, StoreSettingsError, Write
+from beliefd.sessions.store import DamagedSessionError, StoreSettingsError, TooManySessionsError, Write
 from tests.support.stores import SqliteBackend
 
 NOBODY = 65534
@@ -127,3 +127,46 @@ async def test_a_read_only_folder_is_refused(name):
             stack.callback(os.seteuid, 0)
         with pytest.raises(StoreSettingsError, match=r"cannot write the session store .* writable folder"):
             SqliteStore(Path(folder, name), 1800, 1000)
+
+
+async def damaged_store(path, damaged_text):
+    """Twenty expired sessions fill the store. The page that holds `damaged_text`, of session 0, is zeroed."""
+    store = SqliteStore(path, 1800, 20)
+    for number in range(20):
+        head, entry = (b"<%s %d>" % (part, number) + b"." * 3000 for part in (b"head", b"entry"))
+        await store.write(Write(b"%d" % number, None, b"1", head, {"entry": entry}))
+    await store.close()
+    SqliteBackend(path).execute("UPDATE sessions SET expires_at = 1.0")
+    whole = path.read_bytes()
+    start = whole.index(damaged_text) // 4096 * 4096
+    path.write_bytes(whole[:start] + bytes(4096) + whole[start + 4096 :])
+    return SqliteStore(path, 1800, 20)
+
+
+@pytest.mark.parametrize("damaged_text", [b"<head 0>", b"<entry 0>"])
+async def test_a_damaged_page_does_not_stop_other_sessions_expiring(path, caplog, damaged_text):
+    store = await damaged_store(path, damaged_text)
+    await store.maintain()
+    assert "row 1 stays" in caplog.text
+    assert b"<entry 10>" not in b"".join(file.read_bytes() for file in (path, Path(f"{path}-wal")))
+    caplog.clear()
+    await store.maintain()
+    assert not caplog.text
+    await store.close()
+
+
+async def test_a_full_store_with_a_damaged_page_takes_its_limit_of_new_sessions(path):
+    store = await damaged_store(path, b"<entry 0>")
+    for number in range(20):
+        await store.write(create(b"new %d" % number))
+    with pytest.raises(TooManySessionsError):
+        await store.write(create(b"one too many"))
+    await store.close()
+
+
+async def test_a_session_that_cannot_be_deleted_is_not_told_to_be(path):
+    store = await damaged_store(path, b"<entry 0>")
+    for call in (store.read_all, store.delete):
+        with pytest.raises(DamagedSessionError, match=r"\); use another session id, or restore"):
+            await call(b"0")
+    await store.close()

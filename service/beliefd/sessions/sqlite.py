@@ -5,6 +5,7 @@ Writes that are ready together share one commit, and waiting for another process
 """
 
 import asyncio
+import logging
 import sqlite3
 import time
 from collections.abc import Callable
@@ -22,6 +23,8 @@ from beliefd.sessions.store import (
     TooManySessionsError,
     Write,
 )
+
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"blfd")
@@ -48,6 +51,7 @@ _READ = """
 _READ_ONE = _READ + " AND name = :name"
 
 _Job = tuple[Callable[[], None], asyncio.Future[None]]
+_Expired = tuple[int, float]  # rowid and expiry, which the index gives even where the session's own page is damaged
 
 
 class SqliteStore:
@@ -59,6 +63,7 @@ class SqliteStore:
         self._committer: asyncio.Task[None] | None = None
         self._last_commit_failed = False
         self._erased_in_log = False
+        self._unerasable: set[_Expired] = set()
         self._db = _open(path)
 
     async def read(self, key: bytes, field: str | None = None) -> Stored | None:
@@ -68,7 +73,11 @@ class SqliteStore:
         return self._read(_READ, {"key": key})
 
     async def write(self, write: Write) -> None:
-        await self._commit(partial(self._write, write))
+        try:
+            await self._commit(partial(self._write, write))
+        except TooManySessionsError:
+            await self._sweep()
+            await self._commit(partial(self._write, write))
 
     async def delete(self, key: bytes, expected_tag: bytes | None = None) -> None:
         await self._commit(partial(self._delete, key, expected_tag))
@@ -76,27 +85,28 @@ class SqliteStore:
     async def maintain(self) -> None:
         try:
             for _ in range(_SWEEPS_AT_ONCE):
-                if not self._expired_keys():
+                if not await self._sweep():
                     break
-                await self._commit(self._sweep)
+        finally:
             if self._erased_in_log or self._last_commit_failed:
                 # Erased text lingers in the write-ahead log until that is emptied, which also frees its space.
-                self._erased_in_log = bool(self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
-            if self._last_commit_failed:
-                await self._commit(partial(_probe, self._db))
-        except sqlite3.DatabaseError as error:
-            raise self._explain(error) from None
+                self._erased_in_log = bool(self._query("PRAGMA wal_checkpoint(TRUNCATE)", {})[0][0])
+        if self._last_commit_failed:
+            await self._commit(partial(_probe, self._db))
 
     async def close(self) -> None:
         if self._committer:
             await self._committer
         self._db.close()
 
-    def _read(self, query: str, parameters: dict[str, Any]) -> Stored | None:
+    def _query(self, query: str, parameters: dict[str, Any]) -> list[Any]:
         try:
-            rows = self._db.execute(query, parameters).fetchall()
+            return self._db.execute(query, parameters).fetchall()
         except sqlite3.DatabaseError as error:
             raise self._explain(error) from None
+
+    def _read(self, query: str, parameters: dict[str, Any]) -> Stored | None:
+        rows = self._query(query, parameters)
         tag, expires_at, head, _, _, lost = rows[0]
         if tag is None and not lost:
             return None
@@ -130,10 +140,8 @@ class SqliteStore:
             if expires_at > time.time():
                 raise ConflictError
             self._delete(key)
-        elif count >= self._max_sessions:
-            self._sweep()
-            if self._db.execute("SELECT sessions FROM totals").fetchone()[0] >= self._max_sessions:
-                raise TooManySessionsError(self._max_sessions)
+        elif count - len(self._unerasable) >= self._max_sessions:
+            raise TooManySessionsError(self._max_sessions)
 
     def _delete(self, key: bytes, expected_tag: bytes | None = None) -> None:
         query = "DELETE FROM sessions WHERE key = :key AND (:tag IS NULL OR tag = :tag)"
@@ -142,13 +150,33 @@ class SqliteStore:
         if self._db.execute("DELETE FROM fields WHERE key = ?", (key,)).rowcount:
             self._erased_in_log = True
 
-    def _expired_keys(self) -> list[bytes]:
-        query = "SELECT key FROM sessions WHERE expires_at <= ? LIMIT ?"
-        return [key for (key,) in self._db.execute(query, (time.time(), _SWEEP_SIZE))]
+    async def _sweep(self) -> bool:
+        """Erase some expired sessions. Returns whether there were any."""
+        found = self._query(
+            "SELECT rowid, expires_at FROM sessions WHERE expires_at <= :now LIMIT :limit",
+            {"now": time.time(), "limit": _SWEEP_SIZE + len(self._unerasable)},
+        )
+        if not (expired := [session for session in found if session not in self._unerasable]):
+            return False
+        try:
+            await self._commit(partial(self._erase, expired))
+        except DamagedSessionError:
+            # A damaged page fails its whole transaction, so each session gets one of its own.
+            for session in expired:
+                try:
+                    await self._commit(partial(self._erase, [session]))
+                except DamagedSessionError:
+                    self._unerasable.add(session)
+                    log.error("%s is damaged: the expired session in row %d stays in it", self.description, session[0])
+        return True
 
-    def _sweep(self) -> None:
-        for key in self._expired_keys():
-            self._delete(key)
+    def _erase(self, expired: list[_Expired]) -> None:
+        for session in expired:
+            # Another process may have erased it, and reused its row, since it was listed.
+            if row := self._db.execute(
+                "SELECT key FROM sessions WHERE rowid = ? AND expires_at = ?", session
+            ).fetchone():
+                self._delete(row[0])
 
     async def _commit(self, change: Callable[[], None]) -> None:
         done = asyncio.get_running_loop().create_future()
@@ -201,7 +229,8 @@ class SqliteStore:
 
     def _explain(self, error: sqlite3.DatabaseError) -> BeliefdError:
         if _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT):
-            return DamagedSessionError(str(error))
+            # SQLite cannot delete from a damaged page either.
+            return DamagedSessionError(f"in the SQLite file itself: {error}", "use another session id")
         return StoreUnavailableError(
             f"the session store cannot be used: {error}; check its disk space, permissions and locks, then retry"
         )

@@ -17,8 +17,8 @@ class StoreSettingsError(StoreUnavailableError):
 
 
 class DamagedSessionError(BeliefdError):
-    def __init__(self, cause: str) -> None:
-        super().__init__(f"the stored session is damaged ({cause}); delete it, or restore the store from a backup")
+    def __init__(self, cause: str, remedy: str = "delete it") -> None:
+        super().__init__(f"the stored session is damaged ({cause}); {remedy}, or restore the store from a backup")
 
 
 class TooManySessionsError(BeliefdError):
