@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from beliefd.dialogue.schema import Schema, Service, Slot, ValueType
 from beliefd.dialogue.state import Belief, DialogueState, Recurrence, Source
+from beliefd.dialogue.times import format_time
 from beliefd.sessions.records import Entry, UnsupportedVersionError, decode, encode
 from beliefd.sessions.snapshot import SNAPSHOT_VERSION, InvalidSnapshotError, Snapshot, read_snapshot, write_snapshot
 from beliefd.sessions.store import DamagedSessionError
@@ -58,6 +60,11 @@ def test_version_1_snapshots_stay_readable(schema):
         (snapshot({"beliefs": belief(turn=-1)}), "turn number"),
         (snapshot({"beliefs": belief(confidence=7)}), "confidence"),
         (snapshot({"beliefs": belief(value="plenty")}), "cannot hold"),
+        (snapshot({"beliefs": belief(value="two")}), "cannot hold 'two'"),
+        (snapshot({"beliefs": {"train-leaveat": belief(value="7 pm")["hotel-stars"]}}), "cannot hold '7 pm'"),
+        (snapshot({"excluded": {"hotel-stars": ["lots"]}}), "cannot hold 'lots'"),
+        (snapshot({"offers": {"train-day": {"values": ["Fri"], "turn": 1}}}), "cannot hold 'Fri'"),
+        (snapshot({"beliefs": {"hotel-name": belief(value="x" * 4097)["hotel-stars"]}}), "longer than 4096"),
         (snapshot({"excluded": {"hotel-area": [" "]}}), "blank"),
         (snapshot({"excluded": {"hotel-area": ["x" * 1_100_000]}}), "larger"),
     ],
@@ -66,6 +73,19 @@ def test_version_1_snapshots_stay_readable(schema):
 def test_a_bad_snapshot_is_refused_with_its_cause(schema, data, cause):
     with pytest.raises(InvalidSnapshotError, match=cause):
         read_snapshot(data, schema)
+
+
+def test_a_snapshot_holds_every_value_that_a_tracker_gives(schema):
+    slots = (Slot("bus-leaveat", type=ValueType.TIME, values=("after 11:30",)),)
+    schema = Schema((*schema.services, Service("bus", slots=slots)))
+    values = {
+        "bus-leaveat": ("after 11:30",),
+        "train-leaveat": tuple(map(format_time, range(25 * 60))),
+        "hotel-bookstay": ("14", "dontcare"),
+        "hotel-parking": ("free",),
+        "hotel-area": ("Downtown", "x" * 4096),
+    }
+    assert read_snapshot(snapshot({"excluded": values}), schema).state.excluded == values
 
 
 @given(st.binary(max_size=40))

@@ -1,12 +1,13 @@
 """A session as portable JSON. A snapshot comes from outside, so nothing in it is trusted."""
 
+from collections.abc import Iterable
 from itertools import accumulate, pairwise
 from typing import Annotated
 
 import msgspec
 from msgspec.structs import replace
 
-from beliefd.dialogue.schema import Schema
+from beliefd.dialogue.schema import Schema, Slot
 from beliefd.dialogue.state import DialogueState
 from beliefd.dialogue.values import canonical_value
 from beliefd.errors import BeliefdError
@@ -14,6 +15,7 @@ from beliefd.sessions.records import UnsupportedVersionError
 
 SNAPSHOT_VERSION = 1
 _MAX_COUNT = 10**9  # leaves room in an int32 for the writes to come
+_MAX_VALUE_CHARS = 4096  # a value can be as long as the utterance that it came from
 _MAX_STATE_BYTES = 1024 * 1024
 _MAX_HISTORY_BYTES = 2 * 1024 * 1024  # so that the whole fits in a gRPC message
 
@@ -68,9 +70,19 @@ def _check_state(state: DialogueState, schema: Schema) -> None:
         confidences = (belief.confidence, *(alternative.confidence for alternative in belief.alternatives))
         if not all(0 <= confidence <= 1 for confidence in confidences):
             raise InvalidSnapshotError(f"a confidence of {name!r} is not between 0 and 1")
-        slot = schema.slots.get(name)
-        if slot and belief.value not in slot.values and not canonical_value(slot, belief.value):
-            raise InvalidSnapshotError(f"{name!r} cannot hold {belief.value!r}")
-    for values in (*state.excluded.values(), *(offer.values for offer in state.offers.values())):
-        if not all(value.strip() for value in values):
-            raise InvalidSnapshotError("an offered or excluded value is blank")
+        _check_values(name, schema.slots.get(name), [belief.value, *(other.value for other in belief.alternatives)])
+    for name, values in state.excluded.items():
+        _check_values(name, schema.slots.get(name), values)
+    for name, offer in state.offers.items():
+        _check_values(name, schema.slots.get(name), offer.values)
+
+
+def _check_values(name: str, slot: Slot | None, values: Iterable[str]) -> None:
+    for value in values:
+        # SUMBT answers in its ontology's words, such as "free" for parking.
+        if slot and (value in slot.values or value in slot.synonyms):
+            continue
+        if not value.strip() or len(value) > _MAX_VALUE_CHARS:
+            raise InvalidSnapshotError(f"a value of {name!r} is blank or longer than {_MAX_VALUE_CHARS} characters")
+        if slot and not slot.is_open and canonical_value(slot, value) != value:
+            raise InvalidSnapshotError(f"{name!r} cannot hold {value!r}")
