@@ -5,6 +5,7 @@ import random
 import pytest
 
 from beliefd.bundled import SAMPLE_TABLES
+from beliefd.dialogue.lexicon import Lexicon
 from beliefd.tables import PageTokenError, QueryError, load_tables
 from tests.tables.asking import ask, cells
 
@@ -42,6 +43,32 @@ def town(load):
 )
 def test_values_match_whole_however_they_are_spelt(town, constraints, names):
     assert cells(ask(town, "restaurant", **constraints)) == names
+
+
+@pytest.mark.parametrize(
+    ("slot", "values"),
+    [
+        ("area", ["Downtown", "Central", "Northside", "North"]),
+        ("type", ["mutliple sports", "multiple sports", "Sports"]),
+    ],
+)
+def test_synonyms_never_merge_a_tables_own_values(load, schema, slot, values):
+    tables, name = load({"attraction.csv": "\n".join([slot, *values])}), f"attraction-{slot}"
+    assert tables.values_by_slot()[name] == values
+    lexicon = Lexicon(schema, tables.values_by_slot())
+    for value in values:
+        result = ask(tables, "attraction", **{slot: value.lower()})
+        assert (cells(result, slot), result.constraints) == ([value], {name: value})
+        assert ask(tables, "attraction", excluded={slot: [value]}).total == len(values) - 1
+        assert lexicon.canonical(name, value.lower()) == value
+
+
+@pytest.mark.parametrize(
+    ("area", "found"), [("centre", ["Downtown"]), ("central", ["Downtown"]), ("northern", ["North"]), ("east", [])]
+)
+def test_a_synonym_finds_the_one_value_that_it_can_mean(load, area, found):
+    tables = load({"hotel.csv": "area\nDowntown\nNorthside\nNorth\nEastside\nEastern\n"})
+    assert cells(ask(tables, "hotel", area=area), "area") == found
 
 
 def test_booking_slots_dontcare_and_slots_without_a_column_are_not_applied(town):

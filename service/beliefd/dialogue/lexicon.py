@@ -57,10 +57,12 @@ class Lexicon:
         for value, words in words_by_value.items():
             in_table.setdefault("".join(words), value)
             self._words.update(words)
-        # The table's spelling wins, unless the schema lists it as a misspelling of something else.
+        # The table's spelling wins, unless the schema lists it as a misspelling of something that the table lacks.
         exact = {key: in_table.get(match_key(value), value) for key, value in spellings.items()}
         exact |= {
-            key: value for key, value in in_table.items() if key not in spellings or not self._is_typo(key, exact)
+            key: value
+            for key, value in in_table.items()
+            if key not in spellings or match_key(spellings[key]) in in_table or not self._is_typo(key, exact)
         }
         self._words.update(word for spelling in (*slot.values, *slot.synonyms) for word in key_words(spelling))
         kinds = self._kinds[slot.service]

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from beliefd.dialogue.schema import Schema
+from beliefd.dialogue.schema import Schema, service_of
+from beliefd.tables.cells import value_key
 from beliefd.tables.errors import QueryError, TableError, quote
+from beliefd.tables.index import ABSENT
 from beliefd.tables.lookup import LookupResult, look_up
 from beliefd.tables.paging import read_token, write_token
 from beliefd.tables.query import QueryParser, find_slot
@@ -35,6 +37,16 @@ class Tables:
             for name, column in table.columns.items()
             if column.slot.is_open
         }
+
+    def has_value(self, slot: str, text: str) -> bool:
+        """Whether some row has it in that slot's column."""
+        table = self.by_service.get(service_of(slot))
+        return table is not None and slot in table.columns and table.columns[slot].code(value_key(text)) != ABSENT
+
+    def accepts(self, slot: str, text: str) -> bool:
+        """Whether a lookup takes it as a constraint or an exclusion."""
+        parser = self._parsers.get(service_of(slot))
+        return parser is not None and parser.can_read(slot, text)
 
     def lookup(
         self,

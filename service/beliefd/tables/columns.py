@@ -1,6 +1,7 @@
 """A slot's column as integer codes, one for each distinct value."""
 
 from array import array
+from collections import defaultdict
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +15,11 @@ from beliefd.tables.rules import RANGES, is_detail
 
 _REMEMBERED_CELLS = 2**14
 _UNKNOWN_CELL = ("", 0, float("nan"))
+_EXPECTED = {
+    ValueType.TIME: "a time such as 09:05 or 9:05 AM",
+    ValueType.DAY: "one day of the week",
+    ValueType.NUMBER: "clearly a decimal or clearly thousands; write it like 2, 2.5 or 2000",
+}
 
 
 class CellError(ValueError):
@@ -50,11 +56,10 @@ class ColumnBuilder:
     def _read_text(self, text: str) -> tuple[str, int, float]:
         value = cell_value(self.slot, text)
         if value is None:
-            example = "a time such as 09:05 or 9:05 AM" if self.slot.type is ValueType.TIME else "one day of the week"
-            raise CellError(f"{quote(text)} is not {example}")
+            raise CellError(f"{quote(text)} is not {_EXPECTED[self.slot.type]}")
         key = value_key(value)
         size = 0 if self.magnitudes is None else magnitude(self.slot, value)
-        return value, hash(self.synonyms.get(key, key)), size
+        return value, hash(key if self.slot.is_open else self.synonyms.get(key, key)), size
 
 
 class Column:
@@ -63,7 +68,6 @@ class Column:
     def __init__(self, builder: ColumnBuilder) -> None:
         self.slot = builder.slot
         self.headers = tuple(builder.headers)
-        self._synonyms = builder.synonyms
         hashes = np.frombuffer(builder.hashes, np.int64)
         known = hashes.nonzero()[0]
         self._hashes, firsts, inverse = np.unique(hashes[known], return_index=True, return_inverse=True)
@@ -72,8 +76,21 @@ class Column:
         self.codes: Integers = np.full(len(hashes), UNKNOWN, np.int16 if len(firsts) < 2**15 else np.int32)
         self.codes[known] = self._code_of_hash[inverse]
 
+        meanings = {meant: meant for meant in builder.synonyms.values()} | builder.synonyms
+        held: dict[str, list[str]] = defaultdict(list)
+        for key, meant in meanings.items():
+            if self._own_code(key) != ABSENT:
+                held[meant].append(key)
+        # A table with both a Downtown and a Central means two places, whatever the schema's synonyms say.
+        self.distinguished = frozenset(key for keys in held.values() if len(keys) > 1 for key in keys)
+        self._table_keys = {key: held[meant][0] for key, meant in meanings.items() if len(held[meant]) == 1}
+
     def code(self, key: str) -> int:
-        key_hash = hash(self._synonyms.get(key, key))
+        """Of the value with this key, or of the table's only synonym of it."""
+        return self._own_code(self._table_keys.get(key, key))
+
+    def _own_code(self, key: str) -> int:
+        key_hash = hash(key)
         place = self._hashes.searchsorted(key_hash)
         found = place < len(self._hashes) and self._hashes[place] == key_hash
         return int(self._code_of_hash[place]) if found else ABSENT

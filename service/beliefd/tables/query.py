@@ -44,6 +44,13 @@ class QueryParser:
         # A dialogue sends the same few values turn after turn.
         self._read = lru_cache(_REMEMBERED_VALUES)(partial(_read_value, table))
 
+    def can_read(self, name: str, text: str) -> bool:
+        try:
+            self._read(name, text)
+        except QueryError:
+            return False
+        return True
+
     def parse(self, constraints: Mapping[str, str], excluded: Mapping[str, Sequence[str]]) -> Query:
         wanted = {name: self._read(name, text) for name, text in constraints.items()}
         unwanted = {}
@@ -91,8 +98,11 @@ def _upper_bound(slot: Slot, query: Query) -> float:
 
 def _read_value(table: Table, name: str, text: str) -> Value:
     slot = find_slot(table, name)
+    column = table.columns.get(name)
+    if column and (key := value_key(text)) in column.distinguished:
+        return Value(table.value(name, column.code(key)), key, column.code(key))
     value = canonical_value(slot, text)
     if not value:
         raise QueryError(f"{name} cannot hold {quote(text)}; it takes a {slot.type} value or {DONTCARE}")
     key = value_key(value)
-    return Value(value, key, table.columns[name].code(key) if name in table.columns else ABSENT)
+    return Value(value, key, column.code(key) if column else ABSENT)
