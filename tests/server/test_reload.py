@@ -1,3 +1,5 @@
+import contextlib
+import os
 import signal
 
 from beliefd.v1 import tracker_pb2 as pb
@@ -44,3 +46,24 @@ def test_watch_notices_a_change(tmp_path):
         assert names(server) == ["Old Oak", "Old Elm"]
         write_table(tmp_path, NEW)
         wait_until(lambda: names(server) == ["Café Zoë", "New Elm"], "the new tables")
+
+
+def test_sigterm_does_not_wait_for_a_reload(tmp_path):
+    (rules := tmp_path / "rules.toml").write_text("version = 1")
+    with ServerProcess(tmp_path, "--table-rules", rules) as server:
+        rules.unlink()
+        os.mkfifo(rules)  # reading it lasts as long as the test holds it open
+        server.signal(signal.SIGHUP)
+        with rules.open("w"):
+            assert server.stop() == 0
+        assert "Traceback" not in server.log
+
+
+def test_a_server_stopped_while_it_loads_never_listens(tmp_path):
+    os.mkfifo(rules := tmp_path / "rules.toml")
+    with contextlib.closing(ServerProcess(tmp_path, "--table-rules", rules).launch()) as server:
+        with rules.open("w") as pipe:
+            server.signal(signal.SIGTERM)
+            pipe.write("version = 1")
+        assert server.process.stdout.read() == ""
+        assert server.wait() == 0

@@ -57,6 +57,17 @@ def test_times_days_numbers_and_booleans_are_read_in_their_usual_forms(load):
     assert ask(tables, "hotel", stars="4").rows == ask(tables, "hotel", parking="free").rows == hotels
 
 
+def test_commas_group_thousands(load):
+    tables = load({"hotel.csv": "name;stars\na;1,000\nb;1\nc;1,0\nd;12,500.00\ne;1.125\n"})
+    assert [cells(ask(tables, "hotel", stars=stars)) for stars in ("1000", "1", "12500")] == [["a"], ["b", "c"], ["d"]]
+
+
+def test_a_lone_dash_is_unknown(load):
+    tables = load({"train.csv": "trainID,day,leaveAt,price\nT1,-,-,-\n"})
+    result = ask(tables, "train", requested=["price"])
+    assert (result.total, result.answers) == (1, {})
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -68,8 +79,10 @@ def test_times_days_numbers_and_booleans_are_read_in_their_usual_forms(load):
         ("hotel.csv", "a,north\n", "hotel.csv: no header"),
         ("hotel.csv", "", "hotel.csv: no header"),
         ("hotel.csv", "name,area\n", "hotel.csv: no rows"),
-        ("hotel.csv", "name\nCafé\n".encode("cp1252"), "hotel.csv: not UTF-8"),
-        ("hotel.csv", "name\nCafé\n".encode("utf-16"), "hotel.csv: not UTF-8"),
+        ("hotel.csv", "name\nCafé\n".encode("cp1252"), "hotel.csv, line 2: not UTF-8"),
+        pytest.param("hotel.csv", b"name\r" + b"Inn\r" * 3000 + b"Caf\xe9", "line 3002: not UTF-8", id="late byte"),
+        ("hotel.csv", "name,stars\na,2.000\n", "row 2: column 'stars': '2.000' is not clearly a decimal or"),
+        ("hotel.csv", "name\nCafé\n".encode("utf-16"), "hotel.csv, line 1: not UTF-8"),
         ("train.csv", "leaveAt\n09:00\nsoon\n", "train.csv, row 3: column 'leaveAt': 'soon' is not a time"),
         ("train.csv", "day\nweekdays\n", "row 2: column 'day': 'weekdays' is not one day of the week"),
         ("hotel.json", '[{"name": "a"},', "hotel.json: .*truncated"),
@@ -127,21 +140,21 @@ def database(tmp_path):
 
 
 def test_sqlite_tables_and_views_are_read_and_left_untouched(database, schema):
-    before, mark = database.read_bytes(), fingerprint(database)
+    before, mark = database.read_bytes(), fingerprint(database, schema)
     tables = load_tables(database, schema)
     assert ask(tables, "restaurant", pricerange="cheap").rows == [
         {"name": "Bobby'); DROP TABLE x", "Price Range": "cheap", "phone": "01632 960001"}
     ]
     assert cells(ask(tables, "hotel", stars="4")) == ["Inn"]
     assert tables.unused == {'odd "one': "not named for a service"}
-    assert (database.read_bytes(), fingerprint(database)) == (before, mark)
+    assert (database.read_bytes(), fingerprint(database, schema)) == (before, mark)
 
 
 def test_a_commit_that_is_still_in_the_write_ahead_log_is_noticed_and_read(database, schema):
-    mark = fingerprint(database)
+    mark = fingerprint(database, schema)
     with closing(sqlite3.connect(database, isolation_level=None)) as writer:
         writer.execute("INSERT INTO Restaurant (name) VALUES ('New')")
-        assert fingerprint(database) != mark
+        assert fingerprint(database, schema) != mark
         assert ask(load_tables(database, schema), "restaurant").total == 2
 
 
@@ -156,14 +169,15 @@ def test_an_endless_view_and_a_file_that_is_no_database_are_refused(database, sc
         load_tables(database.parent / "notes.txt", schema)
 
 
-def test_the_fingerprint_follows_edits_new_files_and_removal(tmp_path):
+def test_the_fingerprint_follows_edits_new_files_and_removal_of_tables_only(tmp_path, schema):
     folder = tmp_path / "tables"
     folder.mkdir()
     marks = []
     for name, text in [("restaurant.csv", CLEAN), ("restaurant.csv", CLEAN * 2), ("lookup-rules.toml", "version = 1")]:
         (folder / name).write_text(text)
-        marks.append(fingerprint(folder))
-    (folder / ".restaurant.csv.swp").write_text("an editor's")
-    assert fingerprint(folder) == marks[-1]
+        marks.append(fingerprint(folder, schema))
+    for name in (".restaurant.csv.swp", "server.log", "log.jsonl", "sessions.db", "sessions.db-wal"):
+        (folder / name).write_text("no table")
+    assert fingerprint(folder, schema) == marks[-1]
     folder.rename(tmp_path / "gone")
-    assert len({*marks, fingerprint(folder)}) == 4
+    assert len({*marks, fingerprint(folder, schema)}) == 4

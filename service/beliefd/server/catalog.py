@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Callable, Hashable
+from concurrent.futures import Future
 from pathlib import Path
 
 import msgspec
@@ -56,7 +58,7 @@ class CatalogSource:
                     continue
             self._requested.clear()
             try:
-                catalog = await asyncio.to_thread(self.load)
+                catalog = await self._load_in_background()
             except Exception as error:
                 unexpected = not isinstance(error, BeliefdError)
                 log.error("could not reload the tables, so the old ones stay: %s", error, exc_info=unexpected)
@@ -64,5 +66,19 @@ class CatalogSource:
                 install(catalog)
                 log.info("reloaded the tables: %s", ", ".join(catalog.tables.services))
 
+    async def _load_in_background(self) -> Catalog:
+        """On a daemon thread: the process would wait for one of `asyncio.to_thread`'s before it exits."""
+        loaded: Future[Catalog] = Future()
+        loaded.set_running_or_notify_cancel()
+
+        def load() -> None:
+            try:
+                loaded.set_result(self.load())
+            except Exception as error:
+                loaded.set_exception(error)
+
+        threading.Thread(target=load, name="reload", daemon=True).start()
+        return await asyncio.wrap_future(loaded)
+
     def _fingerprint(self) -> Hashable:
-        return self._path and fingerprint(self._path), self._rules and fingerprint(self._rules)
+        return tuple(fingerprint(path, self._schema) for path in (self._path, self._rules) if path)

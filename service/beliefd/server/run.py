@@ -73,6 +73,9 @@ async def serve(settings: Settings, announce: Callable[[str], None]) -> None:
         engine, source = await _start_engine(settings, cleanup)
         status = Health(engine)
         await status.check()
+        await asyncio.sleep(0.001)  # the loop handles a signal from the load only once it has really waited
+        if stop.is_set():
+            return
         servicer = TrackerServicer(engine, tokens)
         if settings.health_port is not None:
             health_address = await _start_server(settings.host, settings.health_port, None, status, None, cleanup)

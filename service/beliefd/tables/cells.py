@@ -14,7 +14,9 @@ MINUTES_IN_DAY = 24 * 60
 _DECIMAL_MARK = re.compile(r"(?<=\d)[.,](?=\d)")
 _BOOLEANS = {"y": "yes", "1": "yes", "n": "no", "0": "no"}
 _WHOLE_NUMBER = re.compile(r"(\d+)(?:[.,]0+)?(?: ?\*|[ -][A-Za-z]+)?")  # 4, 4.0, 4*, 4 stars
-_UNKNOWN = {"?", "N/A", "n/a", "#N/A"}
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?![\d,])")  # 1,000
+_THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2}\.\d\d0(?!\d)")  # 2.000, 2.500
+_UNKNOWN = {"?", "-", "N/A", "n/a", "#N/A"}
 
 
 def cell_text(cell: Any) -> str:
@@ -26,7 +28,7 @@ def cell_text(cell: Any) -> str:
 
 
 def cell_value(slot: Slot, text: str) -> str | None:
-    """What a known cell means. Text keeps its spelling; None is a time or a day that cannot be read."""
+    """What a known cell means. Text keeps its spelling; None is a time, day or number that cannot be read."""
     match slot.type:
         case ValueType.TIME:
             return parse_time(text)
@@ -36,6 +38,10 @@ def cell_value(slot: Slot, text: str) -> str | None:
         case ValueType.BOOLEAN:
             return _BOOLEANS.get(text.lower()) or canonical_value(slot, text) or text
         case ValueType.NUMBER:
+            if _THOUSANDS_OR_DECIMAL.match(text):
+                return None
+            if grouped := _THOUSANDS.match(text):
+                text = grouped[0].replace(",", "") + text[grouped.end() :]
             whole = _WHOLE_NUMBER.fullmatch(text)
             return canonical_value(slot, whole[1] if whole else text) or text
     return text

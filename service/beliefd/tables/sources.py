@@ -1,6 +1,7 @@
 """Find the tables that a path holds, and notice when they change."""
 
 import csv
+import re
 import sqlite3
 from collections.abc import Hashable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -12,6 +13,8 @@ from beliefd.dialogue.spelling import match_key
 from beliefd.tables.errors import TableError
 from beliefd.tables.readers import FILE_READERS, NumberedRows, read_sqlite
 from beliefd.tables.rules import RULES_FILE, column_slots, is_searchable
+
+_UNDECODED_BYTE = re.compile(r"[\udc80-\udcff]")  # as `surrogateescape` leaves it
 
 
 class Source(NamedTuple):
@@ -25,11 +28,16 @@ def rules_path(path: Path) -> Path:
     return (path if path.is_dir() else path.parent) / RULES_FILE
 
 
-def fingerprint(path: Path) -> Hashable:
+def fingerprint(path: Path, schema: Schema) -> Hashable:
     """Changes when the tables at `path` may have. It reads no file, and never raises."""
     marks = []
     with suppress(OSError):
-        for file in _visible_files(path) if path.is_dir() else [path, Path(f"{path.resolve()}-wal"), rules_path(path)]:
+        if path.is_dir():
+            readable = (file for file in _visible_files(path) if file.suffix.lower() in FILE_READERS)
+            files = [file for file in readable if _service_named(file.stem, schema)]
+        else:
+            files = [path, Path(f"{path.resolve()}-wal")]
+        for file in (*files, rules_path(path)):
             with suppress(OSError):
                 status = file.stat()
                 if status.st_size:  # merely reading a database can leave an empty -wal file
@@ -70,13 +78,10 @@ class _Finder:
         self._unused: dict[str, str] = {}
 
     def service_for(self, stem: str, name: str) -> Service | None:
-        for service in self._schema.services:
-            if match_key(stem) in [match_key(service.name + ending) for ending in ("", "s", "es", "_db")]:
-                if is_searchable(service):
-                    return service
-                self._unused[name] = f"{service.name} has no lookup"
-                return None
-        self._unused[name] = "not named for a service"
+        service = _service_named(stem, self._schema)
+        if service and is_searchable(service):
+            return service
+        self._unused[name] = f"{service.name} has no lookup" if service else "not named for a service"
         return None
 
     def add_file(self, file: Path) -> None:
@@ -102,6 +107,13 @@ class _Finder:
         return [self._sources[name] for name in services if name in self._sources], self._unused
 
 
+def _service_named(stem: str, schema: Schema) -> Service | None:
+    for service in schema.services:
+        if match_key(stem) in [match_key(service.name + ending) for ending in ("", "s", "es", "_db")]:
+            return service
+    return None
+
+
 def _visible_files(folder: Path) -> list[Path]:
     """Leaves out hidden files, and the locks that editors and spreadsheets keep."""
     return sorted(file for file in folder.iterdir() if not file.name.startswith((".", "~")) and not file.is_dir())
@@ -111,6 +123,15 @@ def _read_file(file: Path, service: Service) -> NumberedRows:
     try:
         yield from FILE_READERS[file.suffix.lower()](file, column_slots(service))
     except UnicodeDecodeError as error:
-        raise TableError(f"{file}: not UTF-8 text; save it again as UTF-8 (in a spreadsheet, 'CSV UTF-8')") from error
+        raise TableError(
+            f"{file}, line {_first_undecodable_line(file)}: not UTF-8 text; "
+            "save it again as UTF-8 (in a spreadsheet, 'CSV UTF-8')"
+        ) from error
     except csv.Error as error:
         raise TableError(f"{file}: {error}") from error
+
+
+def _first_undecodable_line(file: Path) -> int:
+    """The decoder's own offset is into one buffer, not the file."""
+    with file.open(encoding="utf-8", errors="surrogateescape") as lines:
+        return next((number for number, line in enumerate(lines, 1) if _UNDECODED_BYTE.search(line)), 1)
