@@ -94,12 +94,25 @@ def test_bad_tls_files_are_named(tmp_path, authority, files, cause):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("", "no token"), ("shop:", "expected"), ("shop secret", "expected"), ("a:secret,b:secret", "same token")],
+    [
+        ("", "no token"),
+        ("shop:", "expected"),
+        ("shop secret", "expected"),
+        ("a:secret,b:secret", "same token"),
+        ("ann@a.com:secret", "the tenant may have only"),
+        ("secret/shop:secret", "the tenant may have only"),
+        (":secret", "the tenant may have only"),
+    ],
 )
 def test_bad_tokens_are_refused_without_being_shown(text, cause):
     with pytest.raises(BeliefdError, match=cause) as caught:
         Tokens(None, {"BELIEFD_TOKENS": text})
     assert "secret" not in str(caught.value)
+
+
+def test_an_entry_splits_at_its_first_colon_and_the_single_token_not_at_all():
+    tokens = Tokens(None, {"BELIEFD_TOKEN": "#a:b,c", "BELIEFD_TOKENS": "shop:d:e, f"})
+    assert [tokens.tenant(bearer(token)) for token in ("#a:b,c", "d:e", "f")] == ["default", "shop", "default"]
 
 
 def test_an_emptied_token_file_leaves_the_old_tokens_in_force(tmp_path):

@@ -80,7 +80,7 @@ def command(
             "Access",
             "TOKEN_FILE",
             "Require a bearer token from this file: a TOKEN or TENANT:TOKEN on each line, read again on SIGHUP. "
-            "BELIEFD_TOKEN or BELIEFD_TOKENS can hold the same, separated by commas.",
+            "BELIEFD_TOKENS can hold the same, separated by commas; BELIEFD_TOKEN holds one bare token.",
             show_default="none",
         ),
     ] = None,

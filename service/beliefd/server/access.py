@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import re
 import ssl
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import grpc
@@ -13,8 +13,10 @@ from beliefd.errors import BeliefdError
 from beliefd.server.errors import Reason, RequestError
 from beliefd.server.requests import DEFAULT_TENANT
 
-TOKEN_VARIABLES = ("BELIEFD_TOKEN", "BELIEFD_TOKENS")
-_ENTRY = re.compile(r"(?:([\w.-]+)\s*:\s*)?([!-9;-~][!-~]*)")
+_ONE_TOKEN = "BELIEFD_TOKEN"  # clients read it too, and send it as it is
+_TOKEN_LIST = "BELIEFD_TOKENS"
+_TENANT = re.compile(r"[\w.-]+")
+_TOKEN = re.compile(r"[!-~]+")
 
 
 class Tokens:
@@ -22,32 +24,39 @@ class Tokens:
 
     def __init__(self, file: Path | None, environment: Mapping[str, str]) -> None:
         self._file = file
-        self._from_environment = [
-            (name, entry) for name in TOKEN_VARIABLES if name in environment for entry in environment[name].split(",")
-        ]
-        self.required = bool(file or self._from_environment)
+        self._variables = {name: environment[name] for name in (_ONE_TOKEN, _TOKEN_LIST) if name in environment}
+        self.required = bool(file or self._variables)
         self._tenants: dict[bytes, str] = {}
         self.reload()
 
     def reload(self) -> None:
         """Read the file again. If this raises, the tokens stay as they were."""
-        entries = list(self._from_environment)
-        if self._file:
-            lines = _read(self._file).decode("utf-8-sig", errors="replace").splitlines()
-            entries += [(f"{self._file}, line {number}", line) for number, line in enumerate(lines, 1)]
         tenants: dict[bytes, str] = {}
-        for place, entry in entries:
-            if not (entry := entry.strip()) or entry.startswith("#"):
-                continue
-            if not (parts := _ENTRY.fullmatch(entry)) or entry.endswith(":"):
-                raise BeliefdError(f"{place}: expected TOKEN or TENANT:TOKEN, with a token of ASCII and no spaces")
-            tenant = parts[1] or DEFAULT_TENANT
-            if tenants.setdefault(_fingerprint(parts[2]), tenant) != tenant:
+        for place, tenant, token in self._entries():
+            # Neither part is shown: what looks like a tenant may be half of a token.
+            if not _TENANT.fullmatch(tenant):
+                raise BeliefdError(f"{place}: in TENANT:TOKEN, the tenant may have only letters, digits, _, . and -")
+            if not _TOKEN.fullmatch(token):
+                raise BeliefdError(f"{place}: expected a token of ASCII, with no spaces")
+            if tenants.setdefault(_fingerprint(token), tenant) != tenant:
                 raise BeliefdError(f"{place}: two tenants have the same token; give each its own")
         # An empty secret is a mistake, and must not open the server to everyone.
         if self.required and not tenants:
-            raise BeliefdError(f"{self._file or self._from_environment[0][0]} holds no token; add one")
+            raise BeliefdError(f"{self._file or next(iter(self._variables))} holds no token; add one")
         self._tenants = tenants
+
+    def _entries(self) -> Iterator[tuple[str, str, str]]:
+        """Where each was written, its tenant and its token."""
+        if token := self._variables.get(_ONE_TOKEN, "").strip():
+            yield _ONE_TOKEN, DEFAULT_TENANT, token
+        entries = [(_TOKEN_LIST, entry) for entry in self._variables.get(_TOKEN_LIST, "").split(",")]
+        if self._file:
+            lines = _read(self._file).decode("utf-8-sig", errors="replace").splitlines()
+            entries += [(f"{self._file}, line {number}", line) for number, line in enumerate(lines, 1)]
+        for place, entry in entries:
+            if (entry := entry.strip()) and not entry.startswith("#"):
+                tenant, token = entry.split(":", 1) if ":" in entry else (DEFAULT_TENANT, entry)
+                yield place, tenant.strip(), token.strip()
 
     def tenant(self, metadata: Iterable[tuple[str, str | bytes]]) -> str:
         header = next((value for name, value in metadata if name == "authorization"), "")
