@@ -23,6 +23,7 @@ from beliefd.server.requests import (
     RewindRequest,
     SessionRequest,
     TurnRequest,
+    check_known_values,
     untracked_slot,
 )
 from beliefd.sessions.edits import apply_edit, fit_to_schema
@@ -107,6 +108,8 @@ class Engine:
                 raise untracked_slot(min(unknown))
 
         async def edit(session: Session) -> Entry:
+            # Only now, so that a repeat gets its first answer though the tables have changed since.
+            check_known_values(values, self.schema, self.catalog.tables)
             _check_exists(session)
             _check_revision(session, request.expected_revision)
             state = apply_edit(session.latest.state, values, request.cleared)
@@ -239,8 +242,17 @@ def _look_up(tables: Tables, state: DialogueState, report: TurnReport) -> list[L
     for service in report.services:
         if service not in tables.services:
             continue
-        values = {slot: belief.value for slot, belief in state.beliefs.items() if service_of(slot) == service}
-        excluded = {slot: ruled_out for slot, ruled_out in state.excluded.items() if service_of(slot) == service}
+        # SUMBT can answer with a stray value of its ontology, such as a time of "after 11:30".
+        values = {
+            slot: belief.value
+            for slot, belief in state.beliefs.items()
+            if service_of(slot) == service and tables.accepts(slot, belief.value)
+        }
+        excluded = {
+            slot: [value for value in ruled_out if tables.accepts(slot, value)]
+            for slot, ruled_out in state.excluded.items()
+            if service_of(slot) == service
+        }
         requested = [slot for slot in report.requested if service_of(slot) == service]
         try:
             results.append(tables.lookup(service, values, excluded, requested, report.row_limit))

@@ -3,12 +3,13 @@
 import datetime
 import functools
 import zoneinfo
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import msgspec
 
 from beliefd.dialogue.lexicon import Lexicon
-from beliefd.dialogue.schema import Schema
+from beliefd.dialogue.schema import DONTCARE, Comparison, Schema, ValueType
+from beliefd.dialogue.values import canonical_value
 from beliefd.server.errors import Reason, RequestError
 from beliefd.server.limits import Limits
 from beliefd.tables import Tables
@@ -128,6 +129,20 @@ class LookupRequest(msgspec.Struct, frozen=True, kw_only=True):
         for name, texts in self.excluded.items():
             _check_lengths(name, texts)
         _check_rows("page_size", self.page_size, limits)
+
+
+def check_known_values(values: Mapping[str, str], schema: Schema, tables: Tables) -> None:
+    """Where a slot lists its values, another is most likely a mistake, and would empty every lookup."""
+    for name, value in values.items():
+        slot = schema.slots[name]
+        if not slot.values or canonical_value(slot, value) in (DONTCARE, *slot.values):
+            continue
+        refusal = f"{name} cannot hold {quote(value)}; give one of {', '.join(slot.values)}"
+        if slot.type is ValueType.NUMBER and slot.comparison is not Comparison.NONE:
+            raise RequestError(Reason.INVALID_VALUE, refusal)
+        in_tables = any(tables.has_value(source, value) for source in (name, *slot.values_from))
+        if slot.type is ValueType.TEXT and not in_tables:
+            raise RequestError(Reason.INVALID_VALUE, f"{refusal}, or a value that the tables have")
 
 
 def untracked_slot(name: str) -> RequestError:
