@@ -77,6 +77,18 @@ def test_a_lost_session_is_an_error_until_it_is_restored_or_given_up(client):
     assert session.track("hello").turn_index == 0
 
 
+def test_a_handle_made_for_one_message_checks_the_callers_turn_count(client):
+    name = client.session().id
+    client.session(name, turn_count=0).track("hello")
+    second = client.session(name, turn_count=1).track("a taxi", request_id="message-2")
+    assert client.session(name, turn_count=1).track("a taxi", request_id="message-2") == second
+    with pytest.raises(ConflictError):
+        client.session(name, turn_count=1).track("a train")
+    client.delete_session(name)
+    with pytest.raises(NotFoundError):
+        client.session(name, turn_count=2).track("a train")
+
+
 @pytest.mark.parametrize("fault", ["lose", Reason.STORE_UNAVAILABLE], ids=["stored", "not stored"])
 @pytest.mark.parametrize("refresh", [False, True])
 def test_a_write_of_unknown_outcome_can_be_called_again(impatient, relay, fault, refresh):

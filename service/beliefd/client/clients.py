@@ -43,9 +43,13 @@ class Client(_Connected[Transport]):
 
     _open_transport = Transport
 
-    def session(self, session_id: str | None = None) -> Session:
-        """A handle on the conversation with that id, or on a new one. Makes no call."""
-        return Session(self, self._transport, session_id)
+    def session(self, session_id: str | None = None, *, turn_count: int | None = None) -> Session:
+        """A handle on the conversation with that id, or on a new one. Makes no call.
+
+        `turn_count` is how many turns you believe are tracked. With it, a turn of an expired session raises
+        NotFoundError instead of starting afresh, and any other count raises ConflictError.
+        """
+        return Session(self, self._transport, session_id, turn_count)
 
     def track_stream(self, turns: Iterable[TurnRequest], *, timeout: float | None = None) -> Generator[StreamReply]:
         """Track turns of any sessions over one stream, with no retries and, by default, no deadline."""
@@ -72,8 +76,8 @@ class AsyncClient(_Connected[AsyncTransport]):
 
     _open_transport = AsyncTransport
 
-    def session(self, session_id: str | None = None) -> AsyncSession:
-        return AsyncSession(self, self._transport, session_id)
+    def session(self, session_id: str | None = None, *, turn_count: int | None = None) -> AsyncSession:
+        return AsyncSession(self, self._transport, session_id, turn_count)
 
     async def track_stream(
         self, turns: Iterable[TurnRequest] | AsyncIterable[TurnRequest], *, timeout: float | None = None

@@ -24,11 +24,11 @@ class _Handle:
     A write that failed or was interrupted can be called again with the same arguments, and is applied at most once.
     """
 
-    def __init__(self, client: Operations, session_id: str | None) -> None:
+    def __init__(self, client: Operations, session_id: str | None, turn_count: int | None) -> None:
         self.id = new_id() if session_id is None else session_id
-        # As last seen; None until then.
-        self.turn_count: int | None = 0 if session_id is None else None
-        self.revision: int | None = self.turn_count
+        # As last seen, or as the caller believes; None until then.
+        self.revision: int | None = 0 if session_id is None else None
+        self.turn_count: int | None = self.revision if turn_count is None else turn_count
         self._client = client
         self._unsettled: dict[Hashable, str] = {}  # request ids by content, of the writes since the last that worked
 
@@ -146,7 +146,7 @@ class _Handle:
         return found
 
     def _write(self, content: Hashable, send: Callable[[str], Plan[_Written]], timeout: float | None) -> Plan[_Written]:
-        if self.revision is None:
+        if self.turn_count is None:
             try:
                 yield from self._read(timeout)
             except FailedPreconditionError as error:
@@ -173,8 +173,10 @@ class _Handle:
 class Session(_Handle):
     """From `Client.session`. Calls from several threads run one at a time."""
 
-    def __init__(self, client: Operations, transport: Transport, session_id: str | None) -> None:
-        super().__init__(client, session_id)
+    def __init__(
+        self, client: Operations, transport: Transport, session_id: str | None, turn_count: int | None
+    ) -> None:
+        super().__init__(client, session_id, turn_count)
         self._transport = transport
         self._lock = threading.Lock()
 
@@ -186,8 +188,10 @@ class Session(_Handle):
 class AsyncSession(_Handle):
     """From `AsyncClient.session`. Calls from several tasks run one at a time, in the order they came."""
 
-    def __init__(self, client: Operations, transport: AsyncTransport, session_id: str | None) -> None:
-        super().__init__(client, session_id)
+    def __init__(
+        self, client: Operations, transport: AsyncTransport, session_id: str | None, turn_count: int | None
+    ) -> None:
+        super().__init__(client, session_id, turn_count)
         self._transport = transport
         self._lock = asyncio.Lock()
 
