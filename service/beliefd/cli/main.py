@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from beliefd.cli.terminal import printable
 from beliefd.errors import BeliefdError
 
 # Each is a module of this package whose `command` is a function or a `typer.Typer` group.
@@ -26,7 +27,21 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
 def main() -> None:
     chosen = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
     try:
-        build_app(chosen or COMMANDS)(prog_name="beliefd")
+        # Left to itself, Typer would draw a usage mistake in a box.
+        status = build_app(chosen or COMMANDS)(prog_name="beliefd", standalone_mode=False)
     except BeliefdError as error:
         print(f"beliefd: {error}", file=sys.stderr)
-        sys.exit(2)
+        status = 2
+    except typer.TyperException as error:
+        sys.stderr.write(_usage_message(error))
+        status = 2
+    except (KeyboardInterrupt, typer.Abort):
+        status = 130
+    sys.exit(status)
+
+
+def _usage_message(error: typer.TyperException) -> str:
+    message = error.format_message()
+    if type(error).__name__ == "NoArgsIsHelpError":  # Typer does not export the class
+        return message and f"{message}\n"  # the help, unless Rich has printed it already
+    return f"beliefd: {printable(' '.join(message.split())).rstrip('.')}; see --help\n"
