@@ -3,7 +3,8 @@
 python benchmarks/overload.py [--tables PATH]
 
 The load generator shares the machine with the server, so its own CPU use is reported, and the completed rate is
-also given per second of the server's CPU time.
+also given per second of the server's CPU time. It exits with status 1 unless the load was really offered, the server
+completed 80% of its peak rate, and its memory stayed flat.
 """
 
 import asyncio
@@ -28,6 +29,9 @@ CALLERS = (16, 64, 256)
 DEADLINE = 10.0
 TICK = 0.01
 MAX_IN_FLIGHT = 20_000  # bounds the generator's memory; the rate really offered is reported
+MIN_SHARE_OFFERED = 0.95
+MIN_SHARE_OF_PEAK = 0.8
+MAX_MEMORY_GROWTH = 1.1
 
 
 def serialised_turns() -> list[bytes]:
@@ -124,6 +128,18 @@ async def measure(server: LocalServer, factor: float, peak_seconds: float, secon
     }
 
 
+def missed_targets(report: dict[str, Any], factor: float) -> list[str]:
+    missed = []
+    if (offered := report["offered_over_peak"]) < MIN_SHARE_OFFERED * factor:
+        missed.append(f"the generator offered only {offered} times the peak, not {factor:g}; it needs more CPU")
+    if (share := report["share_of_peak"]) < MIN_SHARE_OF_PEAK:
+        missed.append(f"the server completed {share:.1%} of its peak rate, under {MIN_SHARE_OF_PEAK:.0%}")
+    memory = report["overload"]["server_resident_mb"]
+    if max(memory) > MAX_MEMORY_GROWTH * memory[0]:
+        missed.append(f"the server's memory grew from {memory[0]} to {max(memory)} MB")
+    return missed
+
+
 def main(
     factor: Annotated[float, typer.Option(min=1, max=20, help="The load offered, as a multiple of the peak.")] = 5,
     peak_seconds: Annotated[float, typer.Option(min=0.5, max=60, help="Length of each closed-loop run.")] = 10,
@@ -132,7 +148,10 @@ def main(
 ) -> None:
     """Prints JSON. BELIEFD_THREADS and BELIEFD_DEVICE reach the server."""
     with LocalServer(*(["--tables", str(tables)] if tables else [])) as server:
-        print(json.dumps(asyncio.run(measure(server, factor, peak_seconds, seconds)), indent=2))
+        report = asyncio.run(measure(server, factor, peak_seconds, seconds))
+    print(json.dumps(report, indent=2))
+    if missed := missed_targets(report, factor):
+        raise SystemExit("\n".join(missed))
 
 
 if __name__ == "__main__":

@@ -37,6 +37,7 @@ app = typer.Typer(add_completion=False, help=__doc__)
 Cambridge = Annotated[Path, typer.Option(help="The folder of MultiWOZ's *_db.json files.")]
 Rows = Annotated[int, typer.Option(help="Rows in each of the generated restaurant and train tables.")]
 
+MAX_TURN_COST_RATIO = 1.5
 SYLLABLES = [
     "al",
     "bar",
@@ -148,8 +149,8 @@ def questions(tables: Tables, count: int) -> list[tuple[str, str, str, dict[str,
     return asked
 
 
-def compare(answerers: Sequence[Callable[..., int]], loaded: list[Tables], count: int) -> None:
-    """Alternates between the two sides, so that a noisy machine slows both alike."""
+def compare(answerers: Sequence[Callable[..., int]], loaded: list[Tables], count: int) -> float:
+    """Returns the ratio of mean costs. Alternates between the two sides, so that a noisy machine slows both alike."""
     costs: dict[str, list[list[float]]] = defaultdict(lambda: [[], []])
     found = [0, 0]
     for pair in zip(*(questions(tables, count) for tables in loaded), strict=True):
@@ -159,10 +160,12 @@ def compare(answerers: Sequence[Callable[..., int]], loaded: list[Tables], count
             costs[kind][side].append((time.perf_counter() - start) * 1000)
     print(f"{'median ms':16}{'Cambridge':>10}{'large':>10}{'ratio':>8}")
     lines = [(kind, *map(statistics.median, sides)) for kind, sides in costs.items()]
-    lines.append(("mean of all", *(statistics.mean(c for s in costs.values() for c in s[side]) for side in (0, 1))))
+    means = [statistics.mean(cost for sides in costs.values() for cost in sides[side]) for side in (0, 1)]
+    lines.append(("mean of all", *means))
     for kind, small, large in lines:
         print(f"{kind:16}{small:10.3f}{large:10.3f}{large / small:8.2f}")
     print(f"Questions that found rows, of {count * len(costs)}: {found[0]} and {found[1]}")
+    return means[1] / means[0]
 
 
 def load(folder: Path) -> Tables:
@@ -197,7 +200,7 @@ def is_ready(channel: grpc.Channel) -> bool:
 
 @app.command()
 def turns(cambridge: Cambridge, rows: Rows = 100_000, rounds: int = 200) -> None:
-    """The cost of a Track turn through a real server, for each kind of question."""
+    """The cost of a Track turn through a real server, by kind of question. Exits 1 if the mean ratio is over 1.5."""
 
     def tracking(stub: Any) -> Callable[..., int]:
         def track(utterance: str, *_: object) -> int:
@@ -208,7 +211,9 @@ def turns(cambridge: Cambridge, rows: Rows = 100_000, rounds: int = 200) -> None
 
     with generated(rows, restaurants, trains) as large, ExitStack() as servers:
         answerers = [tracking(servers.enter_context(serving(folder))) for folder in (cambridge, large)]
-        compare(answerers, [load(cambridge), load(large)], rounds)
+        ratio = compare(answerers, [load(cambridge), load(large)], rounds)
+    if ratio > MAX_TURN_COST_RATIO:
+        raise SystemExit(f"a turn costs {ratio:.2f} times as much with the large tables, over {MAX_TURN_COST_RATIO}")
 
 
 @app.command()
