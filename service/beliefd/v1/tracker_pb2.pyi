@@ -109,7 +109,7 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     HISTORY_EXCEEDED: _ErrorReason.ValueType  # 15
     """OUT_OF_RANGE. A rewind goes further back than the history, or forward. Do not retry."""
     SESSION_DAMAGED: _ErrorReason.ValueType  # 16
-    """DATA_LOSS. The stored session is damaged. Do not retry; delete it, or restore the store."""
+    """DATA_LOSS. The stored session is damaged. Do not retry; restore the store, or see DeleteSession."""
     SLOT_REMOVED: _ErrorReason.ValueType  # 17
     """FAILED_PRECONDITION. The session has a value for a slot that this model lacks. Do not retry; clear the slot."""
     UNSUPPORTED_VERSION: _ErrorReason.ValueType  # 18
@@ -172,7 +172,7 @@ REVISION_MISMATCH: ErrorReason.ValueType  # 14
 HISTORY_EXCEEDED: ErrorReason.ValueType  # 15
 """OUT_OF_RANGE. A rewind goes further back than the history, or forward. Do not retry."""
 SESSION_DAMAGED: ErrorReason.ValueType  # 16
-"""DATA_LOSS. The stored session is damaged. Do not retry; delete it, or restore the store."""
+"""DATA_LOSS. The stored session is damaged. Do not retry; restore the store, or see DeleteSession."""
 SLOT_REMOVED: ErrorReason.ValueType  # 17
 """FAILED_PRECONDITION. The session has a value for a slot that this model lacks. Do not retry; clear the slot."""
 UNSUPPORTED_VERSION: ErrorReason.ValueType  # 18
@@ -341,7 +341,9 @@ class TrackResponse(_message.Message):
 
     @_builtins.property
     def lookups(self) -> _containers.RepeatedCompositeFieldContainer[Global___LookupResult]:
-        """One for each service that is active or changed in this turn and has a table, in schema order."""
+        """One for each service that is active or changed in this turn and has a table, in schema order. A value that its
+        slot's type cannot hold, such as a SUMBT model's time of "after 11:30", is left out of the constraints.
+        """
 
     def __init__(
         self,
@@ -862,6 +864,10 @@ class UpdateSessionRequest(_message.Message):
     def set(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """New values by slot, of at most 256 characters. Each is stored in canonical spelling ("7:30 pm" becomes
         "19:30"), and stops being excluded. A value that the slot cannot hold is INVALID_VALUE.
+
+        Every slot takes "dontcare". Names, and text slots with no SlotSchema.values, take any text. A text slot with
+        values takes those, their synonyms and what its table has. A number slot with values takes only those if it
+        constrains lookups, as hotel-stars does, and any count if not, as with hotel-bookpeople.
         """
 
     @_builtins.property
@@ -990,7 +996,9 @@ class ExportSessionResponse(_message.Message):
 
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.bytes
-    """JSON with a "version" key, for ImportSession. It holds what the user asked for, and is not encrypted."""
+    """JSON with a "version" key, for ImportSession. It holds what the user asked for, and is not encrypted.
+    Of the history it keeps the newest 2 MiB.
+    """
     def __init__(
         self,
         *,
@@ -1532,7 +1540,7 @@ class SlotSchema(_message.Message):
     """It can be among requested_slots."""
     @_builtins.property
     def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The values known without a table. Text and name slots take others too."""
+        """The values known without a table. A turn can give others; UpdateSessionRequest.set says which an edit can."""
 
     def __init__(
         self,

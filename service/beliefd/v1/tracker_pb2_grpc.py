@@ -154,9 +154,12 @@ class TrackerServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DeleteSession(self, request, context):
-        """Erases a session with its history and request ids, even a damaged one. Succeeds if there is no such session.
+        """Erases a session with its history and request ids. Succeeds if there is no such session.
 
-        Errors: INVALID_ARGUMENT, ABORTED.
+        Without expected_revision it erases a damaged session too, unless the damage is to the SQLite file's own pages.
+        Then that id stays unusable until the file is restored or replaced.
+
+        Errors: INVALID_ARGUMENT, ABORTED, DATA_LOSS.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -78,9 +78,12 @@ class TrackerStub:
     Errors: INVALID_ARGUMENT, NOT_FOUND, ALREADY_EXISTS, ABORTED, OUT_OF_RANGE, FAILED_PRECONDITION.
     """
     DeleteSession: _grpc.UnaryUnaryMultiCallable[_tracker_pb2.DeleteSessionRequest, _empty_pb2.Empty]
-    """Erases a session with its history and request ids, even a damaged one. Succeeds if there is no such session.
+    """Erases a session with its history and request ids. Succeeds if there is no such session.
 
-    Errors: INVALID_ARGUMENT, ABORTED.
+    Without expected_revision it erases a damaged session too, unless the damage is to the SQLite file's own pages.
+    Then that id stays unusable until the file is restored or replaced.
+
+    Errors: INVALID_ARGUMENT, ABORTED, DATA_LOSS.
     """
     ExportSession: _grpc.UnaryUnaryMultiCallable[_tracker_pb2.ExportSessionRequest, _tracker_pb2.ExportSessionResponse]
     """Copies a session out: its state, its history and the request ids it has seen.
@@ -141,9 +144,12 @@ class TrackerAsyncStub(TrackerStub):
     Errors: INVALID_ARGUMENT, NOT_FOUND, ALREADY_EXISTS, ABORTED, OUT_OF_RANGE, FAILED_PRECONDITION.
     """
     DeleteSession: _aio.UnaryUnaryMultiCallable[_tracker_pb2.DeleteSessionRequest, _empty_pb2.Empty]  # type: ignore[assignment]
-    """Erases a session with its history and request ids, even a damaged one. Succeeds if there is no such session.
+    """Erases a session with its history and request ids. Succeeds if there is no such session.
 
-    Errors: INVALID_ARGUMENT, ABORTED.
+    Without expected_revision it erases a damaged session too, unless the damage is to the SQLite file's own pages.
+    Then that id stays unusable until the file is restored or replaced.
+
+    Errors: INVALID_ARGUMENT, ABORTED, DATA_LOSS.
     """
     ExportSession: _aio.UnaryUnaryMultiCallable[_tracker_pb2.ExportSessionRequest, _tracker_pb2.ExportSessionResponse]  # type: ignore[assignment]
     """Copies a session out: its state, its history and the request ids it has seen.
@@ -237,9 +243,12 @@ class TrackerServicer(metaclass=_abc_1.ABCMeta):
         request: _tracker_pb2.DeleteSessionRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
-        """Erases a session with its history and request ids, even a damaged one. Succeeds if there is no such session.
+        """Erases a session with its history and request ids. Succeeds if there is no such session.
 
-        Errors: INVALID_ARGUMENT, ABORTED.
+        Without expected_revision it erases a damaged session too, unless the damage is to the SQLite file's own pages.
+        Then that id stays unusable until the file is restored or replaced.
+
+        Errors: INVALID_ARGUMENT, ABORTED, DATA_LOSS.
         """
 
     @_abc_1.abstractmethod
