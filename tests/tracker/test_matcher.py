@@ -146,3 +146,15 @@ def test_the_state_stops_growing(talk):
         early.offers.keys(),
         early.activity.keys(),
     )
+
+
+def test_a_tables_own_word_for_a_listed_value_is_kept(tracker):
+    lexicon = Lexicon(tracker.schema, {"restaurant-area": ["Downtown", "Central"]})
+    (outcome,) = tracker.step([TurnInput(DialogueState(), "", "A restaurant in Central", WEDNESDAY, lexicon)])
+    assert outcome.state.values == {"restaurant-area": "Central"}
+
+
+def test_a_pick_from_a_list_is_the_agents_offer(talk):
+    outcome = talk("I want Thai food", "There is Café Zoë, The Gilded Otter or Bramble & Rye.", "The second one")
+    belief = outcome.state.beliefs["restaurant-name"]
+    assert (belief.value, belief.source, outcome.spans) == ("The Gilded Otter", Source.OFFER, ())

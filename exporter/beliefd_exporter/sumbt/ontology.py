@@ -74,7 +74,7 @@ def served_values(ontology: Ontology) -> dict[str, tuple[str | None, ...]]:
 
 def with_values(slot: Slot, values: Iterable[str | None]) -> Slot:
     """Ontologies hold stray entries, such as a time of "afternoon". A slot lists them so that it can hold them."""
-    stray = [value for value in values if value and not canonical_value(slot, value)]
+    stray = [value for value in values if value and not slot.is_open and canonical_value(slot, value) != value]
     return replace(slot, tracked=True, values=tuple(dict.fromkeys((*slot.values, *stray))))
 
 

@@ -85,8 +85,8 @@ def _read(match: re.Match[str], today: datetime.date) -> datetime.date:
         # "Friday the 13th" is the next day that is both; one that is months away is more likely a slip.
         weekday = _weekday_number(match["named_day"]) if match["named_day"] else None
         start = datetime.datetime.combine(today, datetime.time())
-        days = rrule.rrule(rrule.MONTHLY, start, bymonthday=int(match["nth"][:-2]), count=_MONTHS_AHEAD)
-        return min(day for day in days if weekday in (None, day.weekday())).date()
+        dates = rrule.rrule(rrule.MONTHLY, start, bymonthday=int(match["nth"][:-2]), count=_MONTHS_AHEAD)
+        return min(day for day in dates if weekday in (None, day.weekday())).date()
     if match["week_on"]:
         return today + shift(days=7, weekday=_weekday_number(match["week_on"]))
     if next_weeks := match["next_weeks"] or match["next_weeks_"]:

@@ -8,6 +8,7 @@ import numpy as np
 from beliefd.dialogue.frames import SlotSpan
 from beliefd.dialogue.mentions import Mention
 from beliefd.dialogue.state import Source
+from beliefd.dialogue.values import canonical_value
 from beliefd.tracker.matcher.features import Floats
 from beliefd.tracker.matcher.layout import FIRST_KNOWN, FIRST_OFFER, KEEP, MAX_SPAN_TOKENS, Layout
 from beliefd.tracker.matcher.reading import Reading, Side, value_of_choice
@@ -75,9 +76,11 @@ def candidate(layout: Layout, reading: Reading, index: int, choice: int, ends: F
     if choice < FIRST_KNOWN:
         return Candidate(value, probability, Source.OFFER)
     if choice < layout.first_copy:
-        value = reading.turn.lexicon.canonical(slot, value)
-        said = next((mention for mention in reading.user.mentions if mention.values.get(slot) == value), None)
-        return _from_mention(reading, reading.user, slot, said, probability) if said else Candidate(value, probability)
+        # A table may have its own "Central" and "Downtown", and then the user's word tells which `centre` is meant.
+        for mention in reading.user.mentions:
+            if slot in mention.values and canonical_value(layout.slots[index], mention.values[slot]) == value:
+                return _from_mention(reading, reading.user, slot, mention, probability)
+        return Candidate(reading.turn.lexicon.canonical(slot, value), probability)
     source = layout.slots[choice - layout.first_copy].name
     if (held := state.beliefs.get(source)) is None or held.value != value:
         return Candidate(value, probability, Source.OFFER)
