@@ -158,3 +158,8 @@ def test_a_pick_from_a_list_is_the_agents_offer(talk):
     outcome = talk("I want Thai food", "There is Café Zoë, The Gilded Otter or Bramble & Rye.", "The second one")
     belief = outcome.state.beliefs["restaurant-name"]
     assert (belief.value, belief.source, outcome.spans) == ("The Gilded Otter", Source.OFFER, ())
+
+
+def test_a_taxi_never_goes_to_where_it_starts(talk):
+    values = talk("Book Saltmarsh Inn", "Done.", "I also need a taxi between the two places").state.values
+    assert [values.get("taxi-departure"), values.get("taxi-destination")].count("Saltmarsh Inn") < 2

@@ -89,6 +89,15 @@ class _Update:
             self.excluded[slot] = (*already, found.value)[-MAX_EXCLUDED:]
 
 
+def _separate_ends(layout: Layout, ranked: dict[str, list[Candidate]]) -> None:
+    """A journey does not end where it starts: of two slots about to share a value, the less sure gives it up."""
+    for pair in layout.journeys:
+        if ranked.keys() >= {*pair} and (shared := ranked[pair[0]][0].value) == ranked[pair[1]][0].value:
+            weaker = min(pair, key=lambda slot: ranked[slot][0].probability)
+            if shared not in (None, DONTCARE) and len(ranked[weaker]) > 1:
+                del ranked[weaker][0]
+
+
 def _by_turn(found: np.ndarray) -> defaultdict[int, list[list[int]]]:
     """The other indices of each true cell, by its first."""
     grouped = defaultdict(list)
@@ -113,9 +122,13 @@ def decode(layout: Layout, readings: Sequence[Reading], outputs: Arrays, calibra
     outcomes = []
     for turn, reading in enumerate(readings):
         update = _Update(reading)
-        for (index,) in contested[turn]:
-            ranked = ranked_values(layout, reading, index, choices[turn, index], ends[turn, index])
-            update.choose(layout.slots[index].name, ranked, calibration)
+        ranked = {
+            layout.slots[index].name: ranked_values(layout, reading, index, choices[turn, index], ends[turn, index])
+            for (index,) in contested[turn]
+        }
+        _separate_ends(layout, ranked)
+        for slot, candidates in ranked.items():
+            update.choose(slot, candidates, calibration)
         for index, choice in ruled_out[turn]:
             probability = 1 / (1 + math.exp(-exclusions[turn, index, choice]))
             update.exclude(

@@ -1,6 +1,7 @@
 """Where each slot, choice, intent and flag sits in the model's tensors. All of it follows from the schema."""
 
 from enum import IntEnum, auto
+from itertools import combinations
 
 import numpy as np
 
@@ -81,6 +82,12 @@ class Layout:
         self.is_open = np.array([slot.is_open for slot in self.slots])
         # Slots with `values_from` reach an offer by copying from the slot that it was made for.
         self.remembers_offers = frozenset(slot.name for slot in self.slots if slot.is_open and not slot.values_from)
+        # A service's two slots that take their values from others, as a taxi's departure and destination do.
+        self.journeys = [
+            (first.name, second.name)
+            for first, second in combinations(self.slots, 2)
+            if first.service == second.service and first.values_from and second.values_from
+        ]
         self.copies = np.array([[can_copy(slot, source) for source in self.slots] for slot in self.slots])
         self.always_allowed = np.zeros((len(self.slots), self.first_copy), bool)
         self.always_allowed[:, [KEEP, NO_PREFERENCE]] = True
