@@ -18,7 +18,7 @@ def built_wheel(folder):
 
 def git_url(folder):
     need((ROOT / ".git").exists(), "needs a git checkout")
-    return f"git+{ROOT.as_uri()}"
+    return "git+" + ROOT.as_uri().replace("file://", "file://localhost")  # older versions of pip need a host
 
 
 @pytest.mark.parametrize("source", [built_wheel, git_url])

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -8,9 +9,8 @@ from transformers import BertConfig, BertModel
 
 from beliefd.bundled import DEFAULT_MODEL
 from beliefd.corpora import read_corpus
-from beliefd.dialogue.state import DialogueState
+from beliefd.dialogue.lexicon import Lexicon
 from beliefd.errors import BeliefdError
-from beliefd.tracker.interface import TurnOutcome
 from beliefd.tracker.loading import load_tracker
 from beliefd_exporter.domains.domain import Sources
 from beliefd_exporter.loading import load_model
@@ -70,21 +70,6 @@ def test_a_killed_run_resumes_to_the_same_weights(small_corpus, tables, tiny_enc
     torch.testing.assert_close(killed.model.state_dict(), whole.model.state_dict(), rtol=0, atol=0)
 
 
-def test_training_learns_its_dialogues(small_corpus, tables, tiny_encoder, cambridge_lexicon, tmp_path):
-    recipe = Recipe(
-        encoder=tiny_encoder,
-        epochs=60,
-        encoder_rate=2e-3,
-        decoder_rate=2e-3,
-        generated_share=0,
-        swapped_share=0,
-        **QUICK,
-    )
-    checkpoint = load_model(train(recipe, Sources([small_corpus], tables), tmp_path))
-    dialogues = read_corpus(small_corpus, "train")
-    assert score(dialogues, replay(checkpoint.tracker(), dialogues, cambridge_lexicon)).joint_goal_accuracy > 0.35
-
-
 def test_the_shipped_bundle_trains_further(shipped, small_corpus, tables, cambridge_lexicon, tmp_path):
     before = shipped.model.encoder.layers[-1].expand.weight.clone()
     recipe = Recipe(epochs=0.5, encoder_rate=1e-5, decoder_rate=1e-5, **QUICK)
@@ -118,18 +103,49 @@ def test_cuda_without_a_device_is_an_error(small_corpus, tables, tmp_path):
         train(Recipe(), Sources([small_corpus], tables), tmp_path, device="cuda")
 
 
-def test_the_published_architecture_learns_and_exports(small_corpus, tiny_encoder, cambridge_lexicon, tmp_path):
-    recipe = Recipe("sumbt", tiny_encoder, epochs=30, encoder_rate=2e-3, decoder_rate=4e-3, **QUICK)
-    tracker = load_tracker(train(recipe, Sources([small_corpus]), tmp_path), "cpu")
-    dialogues = read_corpus(small_corpus, "train")
-    empty = [[TurnOutcome(DialogueState())] * len(dialogue.turns) for dialogue in dialogues]
-    assert tracker.info.kind == "sumbt"
-    learnt = score(dialogues, replay(tracker, dialogues, cambridge_lexicon))
-    assert learnt.slot_accuracy > score(dialogues, empty).slot_accuracy + 0.02
-
-
 def test_a_corpus_in_an_unknown_layout_leaves_no_run(tmp_path):
     (tmp_path / "talks.json").write_text("[]")
     with pytest.raises(BeliefdError, match="no known corpus layout"):
         train(Recipe(), Sources([tmp_path]), tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def cafe_corpus(folder):
+    """In Schema-Guided Dialogue's form, with no dev split. The second turn needs the first remembered."""
+
+    def turn(speaker, utterance, **values):
+        state = {"active_intent": "Order", "requested_slots": [], "slot_values": {k: [v] for k, v in values.items()}}
+        return {
+            "speaker": speaker,
+            "utterance": utterance,
+            "frames": [{"service": "Cafe_1", "slots": [], "state": state}],
+        }
+
+    dialogues = [
+        {
+            "dialogue_id": f"{drink}-{size}",
+            "services": ["Cafe_1"],
+            "turns": [
+                turn("USER", f"some {drink} please", drink=drink),
+                turn("SYSTEM", "What size?"),
+                turn("USER", size, drink=drink, size=size),
+            ],
+        }
+        for drink in ("tea", "coffee", "juice", "milk")
+        for size in ("small", "large")
+    ]
+    service = {"service_name": "Cafe_1", "slots": [{"name": "drink"}, {"name": "size"}], "intents": [{"name": "Order"}]}
+    folder.mkdir()
+    (folder / "schema.json").write_text(json.dumps([service]))
+    (folder / "dialogues_001.json").write_text(json.dumps(dialogues))
+    return folder
+
+
+@pytest.mark.parametrize(("architecture", "epochs"), [("matcher", 20), ("sumbt", 80)])
+def test_each_architecture_learns_a_corpus_of_another_domain(tiny_encoder, tmp_path, architecture, epochs):
+    corpus = cafe_corpus(tmp_path / "corpus")
+    recipe = Recipe(architecture, tiny_encoder, epochs=epochs, encoder_rate=1e-3, decoder_rate=2e-3, **QUICK)
+    tracker = load_tracker(train(recipe, Sources([corpus]), tmp_path / "run"), "cpu")
+    dialogues = read_corpus(corpus, "train")
+    assert tracker.info.kind == architecture
+    assert score(dialogues, replay(tracker, dialogues, Lexicon(tracker.schema, {}))).joint_goal_accuracy > 0.9
