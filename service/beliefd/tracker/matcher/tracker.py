@@ -1,5 +1,6 @@
 """The default tracker's step: read, score, decode."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from beliefd.tracker.matcher.reading import Piece, Reader, Reading
 from beliefd.tracker.packing import Arrays
 
 KIND = "matcher"
+_SENTENCE_BREAK = re.compile(r"(?<=\w{3}[.!?])\s+|\n+")  # not after "St." or "a.m."
 _SILENCE = Piece("", 0, [], [], [])
 
 
@@ -52,8 +54,13 @@ class MatcherTracker:
         return [replace(done, state=replace(done.state, turn_count=done.state.turn_count + 1)) for done in outcomes]
 
     def _open(self, turn: TurnInput, user: Piece) -> Reading:
-        """The model reads the end of a long agent turn; values named before that count as earlier offers."""
+        """A long agent turn is cut down to its last sentence and those that name values. If that is still too long,
+        the model reads the end, and values named before it count as earlier offers."""
         head, system = self.reader.split_end(turn.system)
+        if head:
+            *sentences, last = _SENTENCE_BREAK.split(turn.system.strip())
+            telling = [sentence for sentence in sentences if self.reader.mentions(turn, sentence)]
+            head, system = self.reader.split_end(" ".join([*telling, last]))
         if head:
             mentions = self.reader.mentions(turn, head)
             turn = replace(turn, state=replace(turn.state, offers=offers_after(self.layout, turn.state, mentions)))
