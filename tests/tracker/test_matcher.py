@@ -66,7 +66,11 @@ def test_spans_count_code_points_of_the_text_as_sent(talk):
 
 
 def test_a_long_turn_is_read_to_its_end(talk):
-    text = "I need a train to Aldersea. " + "It has been a long and tiring week at work. " * 40 + "The train is for Friday."
+    text = (
+        "I need a train to Aldersea. "
+        + "It has been a long and tiring week at work. " * 40
+        + "The train is for Friday."
+    )
     outcome = talk(text)
     assert outcome.state.values == {"train-destination": "Aldersea", "train-day": "friday"}
     assert {text[span.start : span.exclusive_end] for span in outcome.spans} == {"Aldersea", "Friday"}
