@@ -56,8 +56,8 @@ def test_both_shipped_graphs_agree_with_pytorch(shipped, dev_dialogues, cambridg
 
 
 def test_a_graph_that_disagrees_leaves_the_old_bundle(shipped, dev_dialogues, cambridge_lexicon, tmp_path, monkeypatch):
-    def with_a_fault(model, precision):
-        weights = stored_weights(model, precision)
+    def with_a_fault(*arguments):
+        weights = stored_weights(*arguments)
         return weights | {"role_embeddings": weights["role_embeddings"][::-1]}
 
     (out := tmp_path / "out").mkdir()

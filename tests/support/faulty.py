@@ -31,8 +31,8 @@ class FaultyTracker:
 
 if __name__ == "__main__":
     from beliefd.cli.main import main
-    from beliefd.server import run
+    from beliefd.server import starting
 
-    load_real = run.load_tracker
-    run.load_tracker = lambda *arguments: FaultyTracker(load_real(*arguments))
+    load_real = starting.load_tracker
+    starting.load_tracker = lambda *arguments: FaultyTracker(load_real(*arguments))
     main()

@@ -23,9 +23,9 @@ def real():
 class Blocked:
     """A batcher whose model is busy until `finish`, so that turns pile up."""
 
-    def __init__(self, real, gate):
+    def __init__(self, real, gate, lanes=1):
         self.model, self.gate, self.lexicon = FaultyTracker(real), gate, Lexicon(real.schema, {})
-        self.batcher = Batcher(self.model, self.turn("hello"), max_batch=4, max_queue=6)
+        self.batcher = Batcher(self.model, self.turn("hello"), max_batch=4, max_queue=6, lanes=lanes)
 
     def turn(self, text):
         return TurnInput(DialogueState(), "", text, datetime.date(2026, 3, 14), self.lexicon)
@@ -56,10 +56,11 @@ async def blocked(real, tmp_path):
 
 async def test_waiting_turns_share_runs_and_get_their_own_answers(blocked, real):
     texts = [f"a table for {number} people on monday" for number in range(1, 7)]
-    outcomes = await blocked.finish(await blocked.send(*texts))
+    steps = await blocked.finish(await blocked.send(*texts))
+    assert [step.batch_size for step in steps] == [4, 4, 4, 4, 2, 2]
     assert blocked.batches == [texts[:4], texts[4:]]
     alone = [real.step([blocked.turn(text)])[0] for text in texts]
-    assert [outcome.state.values for outcome in outcomes] == [outcome.state.values for outcome in alone]
+    assert [step.outcome.state.values for step in steps] == [outcome.state.values for outcome in alone]
 
 
 async def test_long_turns_make_smaller_runs(blocked):
@@ -88,7 +89,7 @@ async def test_a_full_queue_refuses_at_once_until_a_turn_is_cancelled(blocked):
 async def test_a_bad_turn_fails_alone(blocked):
     first, bad, *rest = await blocked.finish(await blocked.send("hi", "fail", "thanks", "bye"))
     assert isinstance(bad, RuntimeError)
-    assert [outcome.state.turn_count for outcome in (first, *rest)] == [1, 1, 1]
+    assert [step.outcome.state.turn_count for step in (first, *rest)] == [1, 1, 1]
     assert blocked.batcher.alive
 
 
@@ -105,3 +106,17 @@ async def test_a_run_that_never_ends_is_not_alive(blocked, monkeypatch):
     monkeypatch.setattr(batching, "STUCK_AFTER_SECONDS", 0)
     assert not blocked.batcher.alive
     await blocked.finish([])
+
+
+async def test_a_second_lane_works_meanwhile_and_takes_only_its_share(real, tmp_path):
+    rig, gates = Blocked(real, tmp_path / "first", lanes=2), [tmp_path / "first", tmp_path / "second"]
+    held = []
+    for gate in gates:
+        held += await rig.send(f"block {gate}")
+        wait_until(gate.exists, "a lane to start on a lone turn")
+    tasks = await rig.send(*"abcde")
+    gates[1].unlink()
+    await asyncio.gather(*tasks)
+    assert rig.model.batches[2:] == [list("abc"), list("de")]
+    await rig.finish(held)
+    await rig.batcher.close()

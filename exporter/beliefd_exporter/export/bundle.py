@@ -1,7 +1,7 @@
 """Write a bundle, check it, and only then put it in place."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from beliefd_exporter.export.agreement import Agreement, compare, probe_dialogue
 from beliefd_exporter.export.calibration import calibrate
 from beliefd_exporter.export.graph import Graph
 from beliefd_exporter.export.matcher_graph import build_matcher
+from beliefd_exporter.export.ranges import FixedScale, measuring_scales
 from beliefd_exporter.export.sumbt_graph import build_sumbt
 from beliefd_exporter.export.weights import Precision, stored_weights, write_weights
 from beliefd_exporter.models.sumbt import Sumbt
@@ -47,10 +48,16 @@ def _write_manifest(folder: Path, manifest: Manifest) -> None:
     (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
 
 
-def write_bundle(checkpoint: Checkpoint, folder: Path, name: str, precision: Precision) -> Manifest:
+def write_bundle(
+    checkpoint: Checkpoint,
+    folder: Path,
+    name: str,
+    precision: Precision,
+    scales: Mapping[str, FixedScale] | None = None,
+) -> Manifest:
     """Unchecked and uncalibrated."""
     model = checkpoint.model
-    weights = write_weights(folder, stored_weights(model, precision))
+    weights = write_weights(folder, stored_weights(model, precision, scales))
     # Integer matmuls run only on the CPU, so CUDA gets an fp16 graph over the same 8-bit weights.
     graphs = {"cpu": "cpu.onnx", "cuda": "cuda.onnx" if precision == "int8" else "cpu.onnx"}
     for file in set(graphs.values()):
@@ -102,16 +109,17 @@ def _check_agreement(agreement: Agreement, kind: str, precision: Precision) -> N
         )
 
 
-def _measured(
-    checkpoint: Checkpoint,
-    folder: Path,
-    manifest: Manifest,
-    precision: Precision,
-    dev: Sequence[Dialogue],
-    lexicon: Lexicon,
+def _write_measured(
+    checkpoint: Checkpoint, folder: Path, name: str, precision: Precision, dev: Sequence[Dialogue], lexicon: Lexicon
 ) -> Manifest:
-    exported, dialogues = load_tracker(folder, "cpu"), dev or probe_dialogues(manifest.schema)
-    reference = replay(checkpoint.tracker(), dialogues, lexicon)
+    probes, original = probe_dialogues(checkpoint.model.schema), checkpoint.tracker()
+    dialogues = dev or probes
+    with measuring_scales(checkpoint.model) as scales:
+        reference = replay(original, dialogues, lexicon)
+        if dev and precision == "int8":
+            replay(original, probes, lexicon)  # a few dev dialogues alone would set the scales too narrow
+    manifest = write_bundle(checkpoint, folder, name, precision, scales)
+    exported = load_tracker(folder, "cpu")
     agreement = compare(exported, dialogues, reference, lexicon)
     _check_agreement(agreement, manifest.kind, precision)
     scores: dict[str, Any] = {"agreement": msgspec.to_builtins(agreement)}
@@ -138,8 +146,7 @@ def export(
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
             (folder := Path(scratch, "new")).mkdir()
-            manifest = write_bundle(checkpoint, folder, name, precision)
-            manifest = _measured(checkpoint, folder, manifest, precision, dev, lexicon)
+            manifest = _write_measured(checkpoint, folder, name, precision, dev, lexicon)
             _write_manifest(folder, manifest)
             if out.exists():
                 out.rename(Path(scratch, "old"))

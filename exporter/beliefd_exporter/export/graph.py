@@ -11,11 +11,11 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from beliefd_exporter.export.weights import SCALE
+from beliefd_exporter.export.weights import INPUT_FACTORS, INPUT_STEP, INPUT_ZERO, SCALE
 
-_OPSET, _IR_VERSION = 20, 10
+_OPSET, _IR_VERSION = 17, 10  # CUDA kernels trail new opsets by years, and a node without one runs on the CPU
 _CONTRIB = "com.microsoft"
-_CONTRIB_OPS = ("BiasGelu", "FusedMatMul", "MatMulIntegerToFloat")
+_CONTRIB_OPS = ("BiasGelu", "FusedMatMul", "Gelu", "MatMulIntegerToFloat")
 
 
 class Graph:
@@ -44,7 +44,7 @@ class Graph:
         return self._node(kind, inputs, 1, attributes)[0]
 
     def split(self, value: str, count: int, axis: int = -1) -> list[str]:
-        return self._node("Split", [value], count, {"axis": axis, "num_outputs": count})
+        return self._node("Split", [value], count, {"axis": axis})
 
     def _node(self, kind: str, inputs: Sequence[str], count: int, attributes: Mapping[str, Any]) -> list[str]:
         name = f"{kind}_{len(self._nodes)}"
@@ -77,6 +77,8 @@ class Graph:
     def parameter(self, name: str) -> str:
         if name + SCALE in self._weights:
             whole = self.op("Cast", self._stored(name), to=TensorProto.FLOAT)
+            if name + INPUT_FACTORS in self._weights:
+                whole = self.op("Mul", whole, self.unsqueeze(self._stored(name + INPUT_FACTORS), 1))
             return self.to_float(self.op("Mul", whole, self._stored(name + SCALE)))
         return self._stored(name) if self._weights[name].data_type == self._float else self.to_float(self._stored(name))
 
@@ -105,7 +107,7 @@ class Graph:
         if not (self._integer_matmuls and name + SCALE in self._weights):
             return self.op("MatMul", value, self.parameter(name))
         # Each row has its own scale, so that no turn's answer depends on the rest of its batch.
-        largest = self.op("ReduceMax", value if rectified else self.op("Abs", value), self.constant([-1]))
+        largest = self.op("ReduceMax", value if rectified else self.op("Abs", value), axes=[-1])
         # GELU dips to -0.17, which the floor and the zero point of a rectified row leave room for.
         floor, step, zero = (2.0, 1 / 232, 22) if rectified else (1e-6, 1 / 127, 128)
         largest = self.op("Max", largest, self.constant(floor))
@@ -116,8 +118,19 @@ class Graph:
         weight, scale = self._stored(name), self._stored(name + SCALE)
         return self.op("Mul", self.op("MatMulIntegerToFloat", rounded, weight, step_size, scale, zero_point), largest)
 
+    def _fixed_scale_linear(self, module: str, value: str) -> str:
+        name = f"{module}.weight"
+        if name + INPUT_FACTORS in self._weights:
+            value = self.op("Mul", value, self._stored(name + INPUT_FACTORS))
+        weight, scale, step, zero = (self._stored(name + part) for part in ("", SCALE, INPUT_STEP, INPUT_ZERO))
+        rounded, bias = self.op("QuantizeLinear", value, step, zero), self.parameter(f"{module}.bias")
+        return self.op("MatMulIntegerToFloat", rounded, weight, step, scale, zero, "", bias)
+
     def linear(self, module: str, value: str, *, gelu: bool = False, rectified: bool = False) -> str:
         """`gelu` follows the layer; `rectified` says that GELU or ReLU came just before it."""
+        if self._integer_matmuls and f"{module}.weight{INPUT_STEP}" in self._weights:
+            output = self._fixed_scale_linear(module, value)
+            return self.op("Gelu", output) if gelu else output
         product = self._product(value, f"{module}.weight", rectified)
         if f"{module}.bias" not in self._weights:
             return product

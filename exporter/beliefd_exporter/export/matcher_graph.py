@@ -41,7 +41,8 @@ def build_matcher(graph: Graph, model: Matcher) -> None:
     token_flags = graph.input("token_flags", TensorProto.FLOAT, ["tokens", layout.token_flag_count])
     slot_flags = graph.input("slot_flags", TensorProto.FLOAT, ["turns", slots, len(SlotFlag)])
     service_flags = graph.input("service_flags", TensorProto.FLOAT, ["turns", services, len(ServiceFlag)])
-    allowed = graph.input("allowed", TensorProto.BOOL, ["turns", slots, "choice_count"])
+    choice_count = f"{layout.first_token}+length"  # the runtime reads this name, to pad and to trim
+    allowed = graph.input("allowed", TensorProto.BOOL, ["turns", slots, choice_count])
 
     filled = graph.op("Gather", slot_flags, graph.constant(int(SlotFlag.FILLED)), axis=2)
     context = graph.linear("turn_marks", graph.op("Concat", graph.reshape(service_flags, 0, -1), filled, axis=1))
@@ -93,11 +94,11 @@ def build_matcher(graph: Graph, model: Matcher) -> None:
     intents = graph.slice(graph.slice(summary, 1, 0, services), 2, 0, layout.intent_choices)
     intents = graph.op("Softmax", graph.add(intents, graph.constant(wiring.no_such_intent)))
     flags = graph.op("Gather", graph.reshape(summary, 0, -1), graph.constant(wiring.flags), axis=1)
-    graph.output("choices", graph.op("Softmax", scores(choose, choose_fixed)), ["turns", slots, "choice_count"])
+    graph.output("choices", graph.op("Softmax", scores(choose, choose_fixed)), ["turns", slots, choice_count])
     graph.output(
         "exclusions",
         graph.add(scores(exclude, exclude_fixed), graph.constant(-EXCLUSION_OFFSET)),
-        ["turns", slots, "choice_count"],
+        ["turns", slots, choice_count],
     )
     graph.output("ends", graph.similarities(end, ends, width), ["turns", slots, "length"])
     graph.output("intents", intents, ["turns", services, layout.intent_choices])

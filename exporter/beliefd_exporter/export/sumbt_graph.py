@@ -44,11 +44,10 @@ def _lstm(graph: Graph, layer: int, value: str, h: str, c: str) -> tuple[str, st
 
 def _distances(graph: Graph, config: SumbtConfig, point: str, vectors: str) -> str:
     """[B, 1, H] and [values, H] to scores [B, 1, values]."""
-    last_axis = graph.constant([-1])
     if config.distance == "euclidean":
         point = graph.op("Sub", point, graph.constant(EUCLIDEAN_OFFSET))
-    own = graph.op("ReduceSumSquare", point, last_axis)
-    theirs = graph.op("ReduceSumSquare", vectors, last_axis, keepdims=0)
+    own = graph.op("ReduceSumSquare", point, axes=[-1])
+    theirs = graph.op("ReduceSumSquare", vectors, axes=[-1], keepdims=0)
     products = graph.similarities(point, vectors)
     if config.distance == "cosine":
         lengths = graph.op("Sqrt", graph.op("Mul", own, theirs))

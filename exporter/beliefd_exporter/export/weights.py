@@ -10,9 +10,12 @@ import torch
 from numpy.typing import NDArray
 from onnx import numpy_helper
 
+from beliefd_exporter.export.ranges import FixedScale
+
 Precision = Literal["int8", "fp16", "fp32"]
 WEIGHTS = "weights.bin"
-SCALE = ".scale"
+# Suffixes of a weight's name, for what int8 stores beside it.
+SCALE, INPUT_STEP, INPUT_ZERO, INPUT_FACTORS = ".scale", ".input_step", ".input_zero", ".input_factors"
 _ALIGNMENT = 64
 
 
@@ -22,7 +25,9 @@ def _reach(matrix: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([np.abs(matrix), np.abs(pairs)], axis=1)
 
 
-def stored_weights(model: torch.nn.Module, precision: Precision) -> dict[str, NDArray[Any]]:
+def stored_weights(
+    model: torch.nn.Module, precision: Precision, scales: Mapping[str, FixedScale] | None = None
+) -> dict[str, NDArray[Any]]:
     """Linear weights are transposed to [in, out]. In int8, each output and each embedding has a scale of its own."""
     stored = {name: tensor.detach().cpu().numpy() for name, tensor in model.state_dict().items()}
     for prefix, module in model.named_modules():
@@ -30,6 +35,12 @@ def stored_weights(model: torch.nn.Module, precision: Precision) -> dict[str, ND
             name, linear = f"{prefix}.weight", isinstance(module, torch.nn.Linear)
             matrix = stored[name]
             if precision == "int8":
+                if fixed := (scales or {}).get(prefix):
+                    stored[name + INPUT_STEP] = np.array(fixed.step, np.float32)
+                    stored[name + INPUT_ZERO] = np.array(fixed.zero_point, np.uint8)
+                    if fixed.divisors is not None:
+                        stored[name + INPUT_FACTORS] = 1 / fixed.divisors.numpy()
+                        matrix = matrix * fixed.divisors.numpy()
                 scale = np.maximum(_reach(matrix) if linear else np.abs(matrix), 1e-8).max(1, keepdims=True) / 127
                 matrix = np.round(matrix / scale).astype(np.int8)
                 stored[name + SCALE] = scale[:, 0] if linear else scale
@@ -59,5 +70,5 @@ def load_weights(model: torch.nn.Module, graph: Path) -> None:
     weights = {}
     for name in model.state_dict():
         array = stored[name].astype(np.float32) * stored.get(name + SCALE, 1)
-        weights[name] = torch.tensor(array.T if name in transposed else array)
+        weights[name] = torch.tensor(array.T * stored.get(name + INPUT_FACTORS, 1) if name in transposed else array)
     model.load_state_dict(weights)

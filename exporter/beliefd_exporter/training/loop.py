@@ -88,9 +88,8 @@ def fit(
             parts = [batch[shard::shards] for shard in range(min(shards, len(batch)))]
             gradients, summed = zip(*pool.map(partial(_gradients, course, trained, done), parts), strict=True)
             for weights, first, *others in zip(trained, *gradients, strict=True):
-                weights.grad = first.contiguous()
-                for other in others:
-                    weights.grad += other
+                # Never in place: PyTorch may hand two parameters one tensor.
+                weights.grad = sum(others, start=first).contiguous() if others else first.clone().contiguous()
             torch.nn.utils.clip_grad_norm_(trained, recipe.clip_norm * step_turns, foreach=True)
             optimiser.step()
 

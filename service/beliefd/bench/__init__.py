@@ -1,1 +1,1 @@
-"""What benchmarks share: dialogues to send, and measures of a server process."""
+"""The load generator behind `beliefd bench`, which the scripts in benchmarks/ use too."""

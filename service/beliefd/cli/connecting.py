@@ -58,4 +58,4 @@ def reach_server(settings: dict[str, Any], model: Path | None, tables: Path | No
     if not tables:
         print("Using the sample tables of a made-up town; --tables loads your own.", file=sys.stderr)
     with LocalServer(*(f"--{flag}={path}" for flag, path in (("model", model), ("tables", tables)) if path)) as server:
-        yield {"address": server.address}
+        yield {"address": [server.address]}

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +11,7 @@ import typer
 from beliefd.cli import connecting
 from beliefd.cli.convert import SplitName
 from beliefd.cli.options import option
+from beliefd.cli.outputs import check_outputs
 from beliefd.cli.terminal import printable
 from beliefd.errors import BeliefdError
 
@@ -73,7 +74,7 @@ def command(
     from beliefd.evaluation.corpus import fill_silences, score_corpus, to_script
     from beliefd.evaluation.replay import Script
 
-    _check_outputs([errors, predictions], [corpus, corrections])
+    check_outputs([errors, predictions], [corpus, corrections])
     named = connecting.client_settings(address, token, tls, tls_ca, tls_client_cert, tls_client_key)
     server = connecting.reach_server(named, model, tables)
     summary: msgspec.Struct
@@ -107,17 +108,6 @@ def command(
     print(json.dumps(report) if as_json else _format_report(report))
     if errors:
         _write_errors(errors, records)
-
-
-def _check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Before the replay, which takes minutes."""
-    taken = [path.resolve() for path in inputs if path]
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise BeliefdError(f"{path} is named twice, and would be overwritten; choose another file")
-        if path.is_dir() or not path.parent.is_dir():
-            raise BeliefdError(f"cannot write {path}: name a file in a folder that exists")
-        taken.append(path.resolve())
 
 
 def _replay(client: "Client", scripts: Sequence["Script"], concurrency: int) -> list[list["Turn"]]:

@@ -9,7 +9,7 @@ from beliefd.cli.terminal import printable
 from beliefd.errors import BeliefdError
 
 # Each is a module of this package whose `command` is a function or a `typer.Typer` group.
-COMMANDS = ("serve", "chat", "health", "tables", "fetch", "evaluate", "convert", "train", "export")
+COMMANDS = ("serve", "chat", "health", "bench", "tables", "fetch", "evaluate", "convert", "train", "export")
 
 
 def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:

@@ -1,9 +1,8 @@
 """`beliefd serve`: run the gRPC server."""
 
-import logging
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -35,6 +34,19 @@ def command(
         int | None,
         _option("Network", "HEALTH_PORT", "Serve health here too, without TLS.", min=0, max=65535, show_default="off"),
     ] = None,
+    workers: Annotated[
+        int, _option("Network", "WORKERS", "Server processes, which share the port and the store.", min=1, max=256)
+    ] = 1,
+    max_connection_age: Annotated[
+        float,
+        _option(
+            "Network",
+            "MAX_CONNECTION_AGE",
+            "Seconds until a caller is asked to reconnect, and so finds new replicas; 0 is never.",
+            min=0,
+            max=_INT32 // 1000,
+        ),
+    ] = 300.0,
     drain_delay: Annotated[
         float, _option("Network", "DRAIN_DELAY", "Seconds to go on serving after SIGTERM, while not ready.", min=0)
     ] = 0.0,
@@ -45,8 +57,12 @@ def command(
     device: Annotated[Device, _option("Model", "DEVICE", "Where the model runs.")] = Device.AUTO,
     threads: Annotated[
         int | None,
-        _option("Model", "THREADS", "CPU threads for the model.", min=1, max=1024, show_default="one a core"),
+        _option("Model", "THREADS", "The model's, in each worker.", min=1, max=1024, show_default="the CPU quota"),
     ] = None,
+    threads_per_run: Annotated[
+        int,
+        _option("Model", "THREADS_PER_RUN", "More cut a large model's latency, and its throughput.", min=1, max=1024),
+    ] = 1,
     tables: Annotated[
         Path | None, _option("Tables", "TABLES", "Folder of tables, or a SQLite file.", show_default="sample tables")
     ] = None,
@@ -71,8 +87,20 @@ def command(
         float,
         _option("Sessions", "SESSION_TTL", "Seconds a session lasts after its last write.", min=0.001, max=_INT32),
     ] = Limits.session_ttl_seconds,
+    metrics_port: Annotated[
+        int | None,
+        _option("Monitoring", "METRICS_PORT", "Serve Prometheus metrics here.", min=0, max=65535, show_default="off"),
+    ] = None,
+    log_format: Annotated[Literal["text", "json"], _option("Monitoring", "LOG_FORMAT", "Of each line.")] = "text",
+    log_calls: Annotated[
+        bool | None, _option("Monitoring", "LOG_CALLS", "Log a line for each call.", show_default="on with JSON")
+    ] = None,
     log_utterances: Annotated[
-        bool, _option("Sessions", "LOG_UTTERANCES", "Log what is said.", "--log-utterances", show_default="off")
+        bool, _option("Monitoring", "LOG_UTTERANCES", "Log what is said.", "--log-utterances", show_default="off")
+    ] = False,
+    trace: Annotated[
+        bool,
+        _option("Monitoring", "TRACE", "Send OpenTelemetry traces, as OTEL_* says.", "--trace", show_default="off"),
     ] = False,
     token_file: Annotated[
         Path | None,
@@ -102,7 +130,7 @@ def command(
             show_default="off",
         ),
     ] = False,
-    max_batch: Annotated[int, _limit("MAX_BATCH", "Turns in one model run.")] = Limits.max_batch,
+    max_batch: Annotated[int, _limit("MAX_BATCH", "Turns in one batch.")] = Limits.max_batch,
     max_queue: Annotated[int, _limit("MAX_QUEUE", "Turns in hand before more are refused.")] = Limits.max_queue,
     max_sessions: Annotated[int, _limit("MAX_SESSIONS", "Live sessions in the store.")] = Limits.max_sessions,
     history: Annotated[int, _limit("HISTORY", "Writes that a rewind or a retry can reach back.")] = Limits.history,
@@ -113,36 +141,42 @@ def command(
     max_rows: Annotated[int, _limit("MAX_ROWS", "Rows in one page of a lookup.")] = Limits.max_rows,
 ) -> None:
     """Serve the tracker over gRPC. Prints `listening on HOST:PORT` once it takes calls."""
-    import asyncio
+    from beliefd.server.settings import EngineSettings, LogSettings, Settings
+    from beliefd.server.workers import serve_in_processes
+    from beliefd.tracker.cores import usable_cores
 
-    from beliefd.server.errors import utterance_log
-    from beliefd.server.run import Settings, serve
-
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("beliefd").setLevel(logging.INFO)
-    if log_utterances:
-        utterance_log.setLevel(logging.DEBUG)
+    limits = Limits(
+        max_id_bytes=max_id_bytes,
+        max_utterance_chars=max_utterance_chars,
+        max_rows=max_rows,
+        session_ttl_seconds=session_ttl,
+        history=history,
+        max_sessions=max_sessions,
+        max_queue=max_queue,
+        max_batch=max_batch,
+    )
+    engine = EngineSettings(
+        model=model,
+        device=device.value,
+        threads=threads or max(1, usable_cores() // workers),
+        threads_per_run=threads_per_run,
+        tables=tables,
+        table_rules=table_rules,
+        store=store,
+        limits=limits,
+    )
+    as_json = log_format == "json"
     settings = Settings(
+        engine=engine,
+        logs=LogSettings(json=as_json, calls=as_json if log_calls is None else log_calls, utterances=log_utterances),
         host=host.strip("[]"),
         port=port,
         health_port=health_port,
-        model=model,
-        device=device.value,
-        threads=threads,
-        tables=tables,
-        table_rules=table_rules,
+        metrics_port=metrics_port,
+        workers=workers,
+        max_connection_age=max_connection_age,
         watch=watch,
-        store=store,
-        limits=Limits(
-            max_id_bytes=max_id_bytes,
-            max_utterance_chars=max_utterance_chars,
-            max_rows=max_rows,
-            session_ttl_seconds=session_ttl,
-            history=history,
-            max_sessions=max_sessions,
-            max_queue=max_queue,
-            max_batch=max_batch,
-        ),
+        trace=trace,
         token_file=token_file,
         tls_cert=tls_cert,
         tls_key=tls_key,
@@ -151,4 +185,4 @@ def command(
         drain_delay=drain_delay,
         drain_timeout=drain_timeout,
     )
-    asyncio.run(serve(settings, lambda address: print(f"listening on {address}", flush=True)))
+    serve_in_processes(settings, lambda address: print(f"listening on {address}", flush=True))

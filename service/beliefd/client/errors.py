@@ -1,6 +1,6 @@
 """One error class for each gRPC status that the service uses."""
 
-from google.rpc import error_details_pb2, status_pb2
+from google.rpc import code_pb2, error_details_pb2, status_pb2
 from grpc import StatusCode
 
 from beliefd.errors import BeliefdError
@@ -9,6 +9,7 @@ from beliefd.errors import BeliefdError
 class ClientError(BeliefdError):
     """A call failed."""
 
+    status = ""  # gRPC's, such as "NOT_FOUND"; empty if the client itself refused
     reason = ""  # an ErrorReason of the .proto, such as "SESSION_NOT_FOUND"; empty if the server gave none
     retry_delay = 0.0  # seconds that the server asked the caller to wait
     request_id = ""  # of the write that failed; sending it again with this id is safe
@@ -101,6 +102,7 @@ def error_from_status(status: status_pb2.Status) -> ClientError:
     if kind is OverloadedError and not cause.reason and "larger than max" in status.message:
         kind = InvalidArgumentError
     error = kind(status.message, cause.reason)
+    error.status = code_pb2.Code.Name(status.code)
     error.retry_delay = retry.retry_delay.ToNanoseconds() / 1e9
     error.outcome_unknown = isinstance(error, TransientError) and kind is not OverloadedError
     return error

@@ -10,7 +10,9 @@ from typing import Self
 from beliefd.errors import BeliefdError
 
 # The rest describe some deployment, whose store, ports and tokens are not this server's to use.
-_INHERITED = ("BELIEFD_DEVICE", "BELIEFD_THREADS", "BELIEFD_MAX_BATCH", "BELIEFD_TABLE_RULES")
+_INHERITED = {
+    f"BELIEFD_{name}" for name in ("DEVICE", "THREADS", "THREADS_PER_RUN", "WORKERS", "MAX_BATCH", "TABLE_RULES")
+}
 
 
 class LocalServer:
@@ -19,7 +21,7 @@ class LocalServer:
     def __init__(self, *flags: str | Path) -> None:
         self.address = "127.0.0.1:0"
         self._flags = flags
-        self._folder = tempfile.TemporaryDirectory(prefix="beliefd-")
+        self._folder = tempfile.TemporaryDirectory(prefix="beliefd-", ignore_cleanup_errors=True)
         self.folder = Path(self._folder.name)
         self._process: subprocess.Popen[str] | None = None
 

@@ -14,7 +14,7 @@ from google.rpc import status_pb2
 from grpc_health.v1 import health_pb2_grpc
 
 from beliefd.client.errors import ClientError, error_from_status
-from beliefd.client.plans import Plan
+from beliefd.client.plans import Call, Plan
 from beliefd.errors import BeliefdError
 from beliefd.v1 import tracker_pb2 as pb
 from beliefd.v1 import tracker_pb2_grpc
@@ -154,12 +154,18 @@ class AsyncTransport(_Channels):
                 if call.delay:
                     await asyncio.sleep(call.delay)
                 try:
-                    reply = await self._start(call.address, call.method, call.request, call.timeout)
-                except grpc.RpcError as failure:
-                    reply = _translate(failure, call.address)
+                    reply = await self.call(call)
+                except ClientError as error:
+                    reply = error
                 call = plan.throw(reply) if isinstance(reply, ClientError) else plan.send(reply)
         except StopIteration as end:
             return end.value  # type: ignore[no-any-return]
+
+    async def call(self, call: Call) -> Any:
+        try:
+            return await self._start(call.address, call.method, call.request, call.timeout)
+        except grpc.RpcError as failure:
+            raise _translate(failure, call.address) from None
 
     async def stream(
         self, address: str, requests: AsyncIterator[pb.TrackRequest], timeout: float | None

@@ -30,6 +30,11 @@ _RANGE_END = re.compile(rf"(?:\s?-\s?|\s(?:to|till|until)\s(?:the\s)?){_DAY}(?=\
 _SPAN = rf"(?:a\scouple(?:\sof)?|{NUMBER}|a)\s(?:day|week|fortnight)s?"
 _MONTHS_AHEAD = 3
 _DAYS_IN = {"day": 1, "week": 7, "fortnight": 14}
+# Every date has one of these, and most turns have none, which is much quicker to learn.
+_CUE = re.compile(
+    r"\d(?:[-/.]\d|st|nd|rd|th|ni|m)|\s(?:day|week|fortnight|now)|to[dnm]|tm|this\s|next\s|coming\s"
+    r"|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec"
+)
 _DATE = re.compile(
     rf"""\b(?:
         (?:(?P<span>{_SPAN}) \s (?:from\s|(?<=week\s)(?=to)))?
@@ -99,7 +104,7 @@ def _read(match: re.Match[str], today: datetime.date) -> datetime.date:
 
 def find_dates(text: str, today: datetime.date) -> Iterator[tuple[int, int, datetime.date]]:
     """Start, end and date of each. "Next Friday" is the first Friday after today."""
-    for match in _DATE.finditer(text):
+    for match in _DATE.finditer(text) if _CUE.search(text.lower()) else ():
         try:
             yield *match.span(), _read(match, today)
         except (ValueError, OverflowError):

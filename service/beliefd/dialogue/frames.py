@@ -54,7 +54,7 @@ def build_frames(
 def find_changes(schema: Schema, before: DialogueState, after: DialogueState) -> tuple[Change, ...]:
     """The slots that were set, replaced or cleared, in schema order. Another date is a change too."""
     changes = []
-    for slot in schema.slots:
+    for slot in schema.in_order([*before.beliefs, *after.beliefs]):
         old, new = before.beliefs.get(slot), after.beliefs.get(slot)
         if old is not new and (old is None or new is None or (old.value, old.date) != (new.value, new.date)):
             changes.append(Change(slot, old.value if old else None, new.value if new else None))

@@ -1,7 +1,7 @@
 """The stretches of an utterance that could be a slot's value. The model decides which of them are."""
 
 import datetime
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 import msgspec
 
@@ -25,6 +25,16 @@ class Mention(msgspec.Struct):
     offered: bool = False  # the words only point at something that the agent said
     dates: dict[str, datetime.date] = {}
     other_readings: dict[str, str] = {}
+
+
+def distinct_values(mentions: Iterable[Mention]) -> dict[str, list[str]]:
+    """By slot, in the order they were said."""
+    found: dict[str, list[str]] = {}
+    for mention in mentions:
+        for slot, value in mention.values.items():
+            if value not in found.setdefault(slot, []):
+                found[slot].append(value)
+    return found
 
 
 def _needs_article(lexicon: Lexicon, values: Mapping[str, str], short: bool) -> bool:

@@ -26,6 +26,7 @@ _GROUP = (
     r"(?:adults?|grown-?ups?|child(?:ren)?|kids?|teen(?:ager)?s?|toddlers?|bab(?:y|ies)|infants?|seniors?|students?)"
 )
 _COMPANY = r"(?:others?|friends?|mates?|colleagues?)"
+_PEOPLE = re.compile(rf"{_GROUP}|{_COMPANY}|m(?:e|yself)\s(?:and|plus)")
 _PART = re.compile(rf"\b(?:(?:me|myself)(?=\s(?:and|plus)\s)|(an?|{NUMBER})\s?(?:{_GROUP}|{_COMPANY})\b)", FLAGS)
 _SUM = re.compile(rf"{_PART.pattern}(?:(?:,?\s(?:and|plus|with)\s|\s?[,+&]\s?|\s){_PART.pattern})+", FLAGS)
 
@@ -47,7 +48,7 @@ def _count_value(text: str) -> int:
 
 def find_counts(text: str) -> Iterator[tuple[int, int, int]]:
     """Start, end and value of each. "Two weeks" is 14 nights, and "two adults and a child" is 3."""
-    for match in _SUM.finditer(text):
+    for match in _SUM.finditer(text) if _PEOPLE.search(text.lower()) else ():
         yield *match.span(), sum(map(_count_value, _PART.findall(match[0])))
     for match in _COUNT.finditer(text):
         multiple = _MULTIPLES[match["multiple"].lower()] if match["multiple"] else 1

@@ -1,5 +1,6 @@
 """The services, intents and slots that a tracker knows, and how each slot meets its table."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from functools import cached_property
 
@@ -76,6 +77,14 @@ class Schema(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
     def slots(self) -> dict[str, Slot]:
         """Every slot by name, in schema order."""
         return {slot.name: slot for service in self.services for slot in service.slots}
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.slots)}
+
+    def in_order(self, slots: Iterable[str]) -> list[str]:
+        """Those of `slots` that the schema has."""
+        return sorted(self._positions.keys() & slots, key=self._positions.__getitem__)
 
     @cached_property
     def tracked_slots(self) -> tuple[Slot, ...]:

@@ -10,8 +10,7 @@ from beliefd.dialogue.schema import ValueType
 from beliefd.dialogue.times import MINUTES_A_DAY, format_time, minutes_of
 
 _CUE = re.compile(
-    r"earlier|later|soon|before|after|next|follow|previous|more|extra|addit|fewer|less|back|forw|delay|postp|another",
-    FLAGS,
+    r"earlier|later|soon|before|after|next|follow|previous|more|extra|addit|fewer|less|back|forw|delay|postp|another"
 )
 _AMOUNT = (
     rf"(?:half\san?|an?\shalf|half|(?:a\s)?quarter\sof\san|a\scouple(?:\sof)?|an?|\d\.5|{NUMBER}(?:\sand\sa\shalf)?)"
@@ -63,7 +62,7 @@ def _amount(words: str) -> float:
 
 
 def find_shifts(text: str) -> Iterator[Shift]:
-    for match in _SHIFT.finditer(text) if _CUE.search(text) else ():
+    for match in _SHIFT.finditer(text) if _CUE.search(text.lower()) else ():
         way = match["way"] or match["way_first"] or match["adjacent"] or match["count_way"] or "more"
         sign = -1 if way.lower() in _BACKWARDS else 1
         if length := match["length"] or match["length_last"] or ("a day" if match["adjacent"] else None):

@@ -26,6 +26,7 @@ from beliefd.server.requests import (
     check_known_values,
     untracked_slot,
 )
+from beliefd.server.stopwatch import Stopwatch
 from beliefd.sessions.edits import apply_edit, fit_to_schema
 from beliefd.sessions.records import Entry, TurnReport
 from beliefd.sessions.session import RequestKey, Session, request_key, session_key
@@ -50,7 +51,7 @@ class TurnResult(msgspec.Struct, frozen=True):
 class Engine:
     """Make it on the event loop that will call it. `errors.explain` gives the reason for whatever it raises."""
 
-    def __init__(self, tracker: Tracker, catalog: Catalog, store: Store, limits: Limits) -> None:
+    def __init__(self, tracker: Tracker, catalog: Catalog, store: Store, limits: Limits, lanes: int = 1) -> None:
         self.model = tracker.info
         self.schema = tracker.schema
         self.catalog = catalog
@@ -63,15 +64,15 @@ class Engine:
             tracker.step([canary])
         except Exception as error:
             raise BeliefdError(f"the model fails on a first turn: {error!r}; export it again") from error
-        self.batcher = Batcher(tracker, canary, limits.max_batch, limits.max_queue)
+        self.batcher = Batcher(tracker, canary, limits.max_batch, limits.max_queue, lanes)
 
     async def close(self) -> None:
-        """Stop the model's thread. The store is its opener's to close."""
+        """Stop the model's threads. The store is its opener's to close."""
         await self.batcher.close()
 
-    async def track(self, request: TurnRequest) -> TurnResult:
+    async def track(self, request: TurnRequest, stopwatch: Stopwatch | None = None) -> TurnResult:
         request.check(self.limits)
-        catalog = self.catalog
+        catalog, watch = self.catalog, stopwatch or Stopwatch()
 
         async def step(session: Session) -> Entry:
             _check_turn_index(session, request.turn_index)
@@ -79,7 +80,10 @@ class Engine:
             before = fit_to_schema(session.latest.state, self.schema)
             utterance_log.debug("session %r: system %r, user %r", request.session_id, request.system, request.user)
             turn = TurnInput(before, request.system, request.user, request.today(), catalog.lexicon)
-            outcome = await self.batcher.step(turn, request.deadline)
+            watch.lap("load")
+            stepped = await self.batcher.step(turn, request.deadline)
+            watch.lap_batch(stepped.batch_size, stepped.seconds)
+            outcome = stepped.outcome
             report = self._report(before, outcome, request.row_limit or min(DEFAULT_ROWS, self.limits.max_rows))
             if request.preview:
                 return Entry(session.latest.revision, outcome.state, turn=report)
@@ -88,7 +92,10 @@ class Engine:
         key = None if request.preview else request_key(request.request_id, "turn", request.system, request.user)
         entry = await self._write(request, key, step)
         assert entry.turn is not None  # a repeat has the same content, so it was a turn too
-        return TurnResult(entry.revision, entry.state, entry.turn, _look_up(catalog.tables, entry.state, entry.turn))
+        watch.lap("store")
+        lookups = _look_up(catalog.tables, entry.state, entry.turn)
+        watch.lap("lookup")
+        return TurnResult(entry.revision, entry.state, entry.turn, lookups)
 
     async def get_session(self, request: SessionRequest) -> Entry:
         request.check(self.limits)

@@ -7,12 +7,11 @@ from grpc_health.v1 import health, health_pb2
 
 from beliefd.errors import BeliefdError
 from beliefd.server.engine import Engine
+from beliefd.server.servicer import TRACKER
 from beliefd.sessions.store import StoreUnavailableError
-from beliefd.v1 import tracker_pb2
 
 log = logging.getLogger(__name__)
 
-TRACKER = tracker_pb2.DESCRIPTOR.services_by_name["Tracker"].full_name
 LIVENESS = "liveness"
 _CHECK_SECONDS = 0.5
 
@@ -20,6 +19,7 @@ _CHECK_SECONDS = 0.5
 class Health:
     def __init__(self, engine: Engine) -> None:
         self.servicer = health.aio.HealthServicer()
+        self.dead = asyncio.Event()
         self._engine = engine
         self._draining = False
         self._store_error: BeliefdError | None = None
@@ -49,6 +49,8 @@ class Health:
 
     async def _publish(self) -> None:
         alive = self._engine.batcher.alive
+        if not alive:
+            self.dead.set()
         # Damage to some sessions leaves the others worth serving.
         ready = alive and not self._draining and not isinstance(self._store_error, StoreUnavailableError)
         statuses = health_pb2.HealthCheckResponse

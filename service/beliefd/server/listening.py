@@ -9,15 +9,16 @@ import grpc
 from beliefd.errors import BeliefdError
 
 _OPTIONS = (
-    ("grpc.so_reuseport", 0),  # or a second server would silently take a share of the calls
     # Past these, gRPC cancels calls itself, with no reason or retry delay. A burst should reach our own queue.
     ("grpc.server.max_pending_requests", 4000),
     ("grpc.server.max_pending_requests_hard_limit", 8000),
 )
 
 
-def new_server() -> grpc.aio.Server:
-    return grpc.aio.server(options=_OPTIONS)
+def new_server(share_port: bool, max_connection_age: float) -> grpc.aio.Server:
+    """Unless `share_port`, no second server can silently take a share of the calls. An age of 0 is no limit."""
+    age = [("grpc.max_connection_age_ms", max(1, round(1000 * max_connection_age)))] if max_connection_age else []
+    return grpc.aio.server(options=[*_OPTIONS, ("grpc.so_reuseport", int(share_port)), *age])
 
 
 def format_address(host: str, port: int) -> str:

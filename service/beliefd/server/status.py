@@ -42,6 +42,7 @@ _RETRY_MILLISECONDS = {Reason.QUEUE_FULL: 200, Reason.SESSION_CONTENDED: 200, Re
 
 class Failure(NamedTuple):
     code: StatusCode
+    reason: Reason
     status: status_pb2.Status
     metadata: tuple[tuple[str, bytes], ...]
 
@@ -62,4 +63,4 @@ def _failure(reason: Reason, message: str) -> Failure:
         delay = Duration()
         delay.FromMilliseconds(_RETRY_MILLISECONDS[reason])
         status.details.add().Pack(error_details_pb2.RetryInfo(retry_delay=delay))
-    return Failure(code, status, (("grpc-status-details-bin", status.SerializeToString()),))
+    return Failure(code, reason, status, (("grpc-status-details-bin", status.SerializeToString()),))

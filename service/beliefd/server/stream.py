@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 
 import grpc
 
-from beliefd.server.status import describe_failure
 from beliefd.v1 import tracker_pb2 as pb
 
 WINDOW = 64  # replies owed before reading stops, so that gRPC's flow control holds back a client that doesn't read
@@ -16,10 +15,10 @@ class TurnStream:
     def __init__(
         self,
         context: grpc.aio.ServicerContext[pb.TrackRequest, pb.TrackStreamResponse],
-        track: Callable[[pb.TrackRequest], Awaitable[pb.TrackResponse]],
+        answer: Callable[[pb.TrackRequest], Awaitable[pb.TrackStreamResponse]],
     ) -> None:
         self._context = context
-        self._track = track
+        self._reply_to = answer
         self._window = asyncio.Semaphore(WINDOW)
         self._writing = asyncio.Lock()
         self._owed: set[asyncio.Task[None]] = set()
@@ -49,11 +48,7 @@ class TurnStream:
     async def _answer(self, request: pb.TrackRequest, previous: asyncio.Task[None] | None) -> None:
         if previous:
             await previous
-        reply = pb.TrackStreamResponse(session_id=request.session_id, request_id=request.request_id)
-        try:
-            reply.response.CopyFrom(await self._track(request))
-        except Exception as error:
-            reply.status.CopyFrom(describe_failure(error).status)
+        reply = await self._reply_to(request)
         async with self._writing:
             # A write fails when the client has gone, and gRPC then cancels the call.
             with contextlib.suppress(grpc.aio.BaseError):

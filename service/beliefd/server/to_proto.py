@@ -133,18 +133,18 @@ def _fill_frame(message: pb.Frame, frame: Frame) -> None:
 
 
 def _fill_state(reply: pb.TrackResponse | pb.Session, state: DialogueState, schema: Schema) -> None:
-    for slot in schema.slots:
-        if belief := state.beliefs.get(slot):
-            message = reply.beliefs.add(
-                slot=slot,
-                value=belief.value,
-                confidence=belief.confidence,
-                turn_index=belief.turn,
-                source=_SOURCES[belief.source],
-                date=belief.date.isoformat() if belief.date else "",
-                copy_from=belief.copy_from or "",
-            )
-            for alternative in belief.alternatives:
-                message.alternatives.add(value=alternative.value, confidence=alternative.confidence)
+    for slot in schema.in_order(state.beliefs):
+        belief = state.beliefs[slot]
+        message = reply.beliefs.add(
+            slot=slot,
+            value=belief.value,
+            confidence=belief.confidence,
+            turn_index=belief.turn,
+            source=_SOURCES[belief.source],
+            date=belief.date.isoformat() if belief.date else "",
+            copy_from=belief.copy_from or "",
+        )
+        for alternative in belief.alternatives:
+            message.alternatives.add(value=alternative.value, confidence=alternative.confidence)
     for slot, values in state.excluded.items():
         reply.excluded[slot].extend(values)

@@ -113,6 +113,10 @@ class RedisStore:
         with _explained():
             await self._maintain([_PREFIX + "probe", _EXPIRIES])
 
+    async def count(self) -> int:
+        with _explained():
+            return int(await self._client.zcard(_EXPIRIES))
+
     async def close(self) -> None:
         await self._client.aclose()
 

@@ -94,6 +94,9 @@ class SqliteStore:
         if self._last_commit_failed:
             await self._commit(partial(_probe, self._db))
 
+    async def count(self) -> int:
+        return int(self._query("SELECT sessions FROM totals", {})[0][0])
+
     async def close(self) -> None:
         if self._committer:
             await self._committer

@@ -1,14 +1,16 @@
-"""Gathers waiting turns into model runs, on a thread of its own.
+"""Gathers waiting turns into model runs, on threads of its own.
 
-There is no timer: when the model is free it takes whatever is waiting, so a lone caller never waits and
+There is no timer: a free thread takes its share of whatever is waiting, so a lone caller never waits and
 batches grow with load.
 """
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 
 import msgspec
 
@@ -38,11 +40,17 @@ class ModelStoppedError(BeliefdError):
         super().__init__("the model has stopped; retry on another replica, and restart this server")
 
 
+class Step(msgspec.Struct, frozen=True):
+    outcome: TurnOutcome
+    batch_size: int
+    seconds: float  # that the whole batch took
+
+
 class _Job(msgspec.Struct):
     turn: TurnInput
     deadline: float | None  # on time.monotonic's clock
-    future: asyncio.Future[TurnOutcome]
-    result: TurnOutcome | Exception | None = None
+    future: asyncio.Future[Step]
+    result: Step | Exception | None = None
 
     @property
     def tokens(self) -> int:
@@ -53,9 +61,11 @@ class Batcher:
     """Make it on the event loop that will call `step`.
 
     `canary` is a turn that a working model always manages. It tells a bad turn from a broken model.
+    `lanes` batches run side by side.
     """
 
-    def __init__(self, tracker: Tracker, canary: TurnInput, max_batch: int, max_queue: int) -> None:
+    def __init__(self, tracker: Tracker, canary: TurnInput, max_batch: int, max_queue: int, lanes: int = 1) -> None:
+        self.on_batch: Callable[[int], None] = lambda size: None
         self._tracker = tracker
         self._canary = canary
         self._max_batch = max_batch
@@ -64,17 +74,22 @@ class Batcher:
         self._waiting: deque[_Job] = deque()
         self._changed = threading.Condition()
         self._stopped = False
-        self._busy_since: float | None = None
-        # A daemon, so that a stuck model cannot keep the process from exiting.
-        self._worker = threading.Thread(target=self._work, name="model", daemon=True)
-        self._worker.start()
+        self._busy_since = [math.inf] * lanes
+        self._running = [0] * lanes
+        # Daemons, so that a stuck model cannot keep the process from exiting.
+        self._lanes = [threading.Thread(target=self._work, args=[n], name="model", daemon=True) for n in range(lanes)]
+        for lane in self._lanes:
+            lane.start()
 
     @property
     def alive(self) -> bool:
-        busy_since = self._busy_since
-        return not self._stopped and (busy_since is None or time.monotonic() - busy_since < STUCK_AFTER_SECONDS)
+        return not self._stopped and time.monotonic() - min(self._busy_since) < STUCK_AFTER_SECONDS
 
-    async def step(self, turn: TurnInput, deadline: float | None = None) -> TurnOutcome:
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    async def step(self, turn: TurnInput, deadline: float | None = None) -> Step:
         job = _Job(turn, deadline, self._loop.create_future())
         with self._changed:
             if self._stopped:
@@ -90,16 +105,18 @@ class Batcher:
     async def close(self) -> None:
         with self._changed:
             self._stopped = True
-            self._changed.notify()
-        await asyncio.to_thread(self._worker.join, 5)
+            self._changed.notify_all()
+        give_up_at = time.monotonic() + 5
+        for lane in self._lanes:
+            await asyncio.to_thread(lane.join, give_up_at - time.monotonic())
 
-    def _work(self) -> None:
+    def _work(self, lane: int) -> None:
         batch: list[_Job] = []
         try:
-            while batch := self._take():
-                self._busy_since = time.monotonic()
+            while batch := self._take(lane):
+                self._busy_since[lane] = time.monotonic()
                 self._run([job for job in batch if job.result is None])
-                self._busy_since = None
+                self._busy_since[lane] = math.inf
                 self._loop.call_soon_threadsafe(_deliver, batch)
         except BaseException as error:
             log.critical("the model has stopped: %r", error)
@@ -107,18 +124,22 @@ class Batcher:
             self._stopped = True
             abandoned = [*batch, *self._waiting]
             self._waiting.clear()
+            self._changed.notify_all()
         if abandoned and not self._loop.is_closed():
             self._loop.call_soon_threadsafe(_deliver, abandoned)
 
-    def _take(self) -> list[_Job]:
+    def _take(self, lane: int) -> list[_Job]:
         """Wait for the next batch; empty means stop. Expired jobs come with their result already set."""
         batch: list[_Job] = []
         live = tokens = 0
         with self._changed:
+            self._running[lane] = 0
             while not batch and not self._stopped:
                 self._changed.wait_for(lambda: self._waiting or self._stopped)
                 now = time.monotonic()
-                while self._waiting and live < self._max_batch:
+                # More than a share would leave the other lanes idle, or running lone turns.
+                share = math.ceil((len(self._waiting) + sum(self._running)) / len(self._running))
+                while self._waiting and live < min(share, self._max_batch):
                     job = self._waiting[0]
                     if job.future.cancelled():
                         self._waiting.popleft()
@@ -131,6 +152,7 @@ class Batcher:
                         live += 1
                         tokens += job.tokens
                     batch.append(self._waiting.popleft())
+            self._running[lane] = live
         return batch
 
     def _run(self, jobs: list[_Job]) -> None:
@@ -138,8 +160,12 @@ class Batcher:
         if not jobs:
             return
         try:
-            for job, outcome in zip(jobs, self._tracker.step([job.turn for job in jobs]), strict=True):
-                job.result = outcome
+            started = time.perf_counter()
+            outcomes = self._tracker.step([job.turn for job in jobs])
+            seconds = time.perf_counter() - started
+            for job, outcome in zip(jobs, outcomes, strict=True):
+                job.result = Step(outcome, len(jobs), seconds)
+            self.on_batch(len(jobs))
             return
         except Exception as error:
             failure = error
@@ -155,7 +181,7 @@ def _deliver(jobs: list[_Job]) -> None:
     for job in jobs:
         if job.future.done():
             continue
-        if isinstance(job.result, TurnOutcome):
+        if isinstance(job.result, Step):
             job.future.set_result(job.result)
         else:
             job.future.set_exception(job.result or ModelStoppedError())

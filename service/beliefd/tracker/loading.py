@@ -1,5 +1,6 @@
 """From a bundle to a tracker that is ready for turns."""
 
+import os
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,6 +26,9 @@ def _setting(bundle: Path, manifest: Manifest, name: str, shape: type[_Setting])
 
 
 def load_tracker(bundle: Path, device: str = "auto", threads: int | None = None) -> Tracker:
+    """`threads` share each run on the CPU; by default, one for each core."""
+    # The tokenizer's own thread pool would take cores from the model, for microseconds of work.
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     manifest = open_bundle(bundle)
     if manifest.kind not in (matcher.KIND, sumbt.KIND):
         raise BundleError(f"the model bundle {bundle} is of kind {manifest.kind!r}; upgrade beliefd to serve it")
@@ -34,6 +38,6 @@ def load_tracker(bundle: Path, device: str = "auto", threads: int | None = None)
     info = ModelInfo(manifest.name, manifest.digest, manifest.kind, runtime.provider, manifest.precision)
     parts = info, manifest.schema, Tokenizer.from_file(str(bundle / TOKENIZER)), runtime.run
     if manifest.kind == matcher.KIND:
-        return matcher.MatcherTracker(*parts, _setting(bundle, manifest, "calibration", Calibration))
+        return matcher.MatcherTracker(*parts, _setting(bundle, manifest, "calibration", Calibration), runtime.cells)
     settings = _setting(bundle, manifest, "tracker", sumbt.SumbtSettings)
-    return sumbt.SumbtTracker(*parts, settings, lender=load_tracker(DEFAULT_MODEL, device, threads))
+    return sumbt.SumbtTracker(*parts, settings, load_tracker(DEFAULT_MODEL, device, threads), runtime.cells)

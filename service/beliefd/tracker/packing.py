@@ -1,13 +1,33 @@
 """Token sequences laid end to end, so that the encoder does no work on padding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Arrays = dict[str, NDArray[Any]]
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def run_by_length(
+    run: Callable[[list[_Item]], Sequence[_Result]], items: Sequence[_Item], lengths: Sequence[int], cells: int | None
+) -> list[_Result]:
+    """`run(items)`, in groups of like length that fill at most `cells` once padded. None makes one group.
+
+    Attention pads each turn to its group's longest, and a small group's activations stay in the core's cache.
+    """
+    groups: list[list[int]] = []
+    for index in sorted(range(len(items)), key=lengths.__getitem__):
+        if not groups or (cells and (len(groups[-1]) + 1) * lengths[index] > cells):
+            groups.append([])
+        groups[-1].append(index)
+    results: dict[int, _Result] = {}
+    for group in groups:
+        results |= zip(group, run([items[index] for index in group]), strict=True)
+    return [results[index] for index in range(len(items))]
 
 
 def pack(token_ids: Sequence[Sequence[int]], first_segment_lengths: Sequence[int]) -> Arrays:

@@ -213,6 +213,7 @@ class TrackRequest(_message.Message):
     REFERENCE_TIME_FIELD_NUMBER: _builtins.int
     TIME_ZONE_FIELD_NUMBER: _builtins.int
     ROW_LIMIT_FIELD_NUMBER: _builtins.int
+    INCLUDE_DIAGNOSTICS_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     """Required. Any text that the caller chooses, of at most 256 bytes."""
     user_utterance: _builtins.str
@@ -238,6 +239,8 @@ class TrackRequest(_message.Message):
     """The user's IANA time zone, such as "Europe/London". Default: the server's."""
     row_limit: _builtins.int
     """Rows in each lookup, at most 100. Default (0): 5."""
+    include_diagnostics: _builtins.bool
+    """Fill TrackResponse.diagnostics. Default: off."""
     @_builtins.property
     def reference_time(self) -> _timestamp_pb2.Timestamp:
         """The moment at which the user spoke, for "tomorrow". Default: now."""
@@ -255,10 +258,11 @@ class TrackRequest(_message.Message):
         reference_time: _timestamp_pb2.Timestamp | None = ...,
         time_zone: _builtins.str = ...,
         row_limit: _builtins.int = ...,
+        include_diagnostics: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_revision", b"_expected_revision", "_turn_index", b"_turn_index", "expected_revision", b"expected_revision", "reference_time", b"reference_time", "turn_index", b"turn_index"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_revision", b"_expected_revision", "_turn_index", b"_turn_index", "expected_revision", b"expected_revision", "preview", b"preview", "reference_time", b"reference_time", "request_id", b"request_id", "row_limit", b"row_limit", "session_id", b"session_id", "system_utterance", b"system_utterance", "time_zone", b"time_zone", "turn_index", b"turn_index", "user_utterance", b"user_utterance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_revision", b"_expected_revision", "_turn_index", b"_turn_index", "expected_revision", b"expected_revision", "include_diagnostics", b"include_diagnostics", "preview", b"preview", "reference_time", b"reference_time", "request_id", b"request_id", "row_limit", b"row_limit", "session_id", b"session_id", "system_utterance", b"system_utterance", "time_zone", b"time_zone", "turn_index", b"turn_index", "user_utterance", b"user_utterance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__expected_revision: _TypeAlias = _typing.Literal["expected_revision"]  # noqa: Y015
     _WhichOneofArgType__expected_revision: _TypeAlias = _typing.Literal["_expected_revision", b"_expected_revision"]  # noqa: Y015
@@ -309,6 +313,7 @@ class TrackResponse(_message.Message):
     LOOKUPS_FIELD_NUMBER: _builtins.int
     TRUNCATED_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    DIAGNOSTICS_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     """As in the request."""
     turn_index: _builtins.int
@@ -345,6 +350,10 @@ class TrackResponse(_message.Message):
         slot's type cannot hold, such as a SUMBT model's time of "after 11:30", is left out of the constraints.
         """
 
+    @_builtins.property
+    def diagnostics(self) -> Global___Diagnostics:
+        """Only with include_diagnostics."""
+
     def __init__(
         self,
         *,
@@ -359,14 +368,37 @@ class TrackResponse(_message.Message):
         lookups: _abc.Iterable[Global___LookupResult] | None = ...,
         truncated: _builtins.bool = ...,
         model: _builtins.str = ...,
+        diagnostics: Global___Diagnostics | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["diagnostics", b"diagnostics"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acts", b"acts", "beliefs", b"beliefs", "changes", b"changes", "excluded", b"excluded", "frames", b"frames", "lookups", b"lookups", "model", b"model", "revision", b"revision", "session_id", b"session_id", "truncated", b"truncated", "turn_index", b"turn_index"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acts", b"acts", "beliefs", b"beliefs", "changes", b"changes", "diagnostics", b"diagnostics", "excluded", b"excluded", "frames", b"frames", "lookups", b"lookups", "model", b"model", "revision", b"revision", "session_id", b"session_id", "truncated", b"truncated", "turn_index", b"turn_index"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TrackResponse: _TypeAlias = TrackResponse  # noqa: Y015
+
+@_typing.final
+class Diagnostics(_message.Message):
+    """How a turn was served. Unlike the rest of a reply, it depends on the other callers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BATCH_SIZE_FIELD_NUMBER: _builtins.int
+    batch_size: _builtins.int
+    """The turns in this one's batch, itself included. 0 for a repeat, which does not reach the model."""
+    def __init__(
+        self,
+        *,
+        batch_size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_size", b"batch_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Diagnostics: _TypeAlias = Diagnostics  # noqa: Y015
 
 @_typing.final
 class TrackStreamResponse(_message.Message):

@@ -98,11 +98,11 @@ def _separate_ends(layout: Layout, ranked: dict[str, list[Candidate]]) -> None:
                 del ranked[weaker][0]
 
 
-def _by_turn(found: np.ndarray) -> defaultdict[int, list[list[int]]]:
-    """The other indices of each true cell, by its first."""
-    grouped = defaultdict(list)
-    for turn, *rest in np.argwhere(found).tolist():
-        grouped[turn].append(rest)
+def _by_turn(found: np.ndarray) -> defaultdict[int, list[int]]:
+    """For each turn, the flat indices of its true cells."""
+    grouped, cells = defaultdict(list), found.size // len(found)
+    for index in found.ravel().nonzero()[0].tolist():
+        grouped[index // cells].append(index % cells)
     return grouped
 
 
@@ -124,18 +124,18 @@ def decode(layout: Layout, readings: Sequence[Reading], outputs: Arrays, calibra
         update = _Update(reading)
         ranked = {
             layout.slots[index].name: ranked_values(layout, reading, index, choices[turn, index], ends[turn, index])
-            for (index,) in contested[turn]
+            for index in contested[turn]
         }
         _separate_ends(layout, ranked)
         for slot, candidates in ranked.items():
             update.choose(slot, candidates, calibration)
-        for index, choice in ruled_out[turn]:
+        for index, choice in (divmod(cell, exclusions.shape[2]) for cell in ruled_out[turn]):
             probability = 1 / (1 + math.exp(-exclusions[turn, index, choice]))
             update.exclude(
                 layout.slots[index].name, candidate(layout, reading, index, choice, ends[turn, index], probability)
             )
         intents = {
-            layout.services[row].name: layout.services[row].intents[best_intents[turn][row]] for (row,) in active[turn]
+            layout.services[row].name: layout.services[row].intents[best_intents[turn][row]] for row in active[turn]
         }
         state = msgspec.structs.replace(
             update.state,
@@ -145,7 +145,7 @@ def decode(layout: Layout, readings: Sequence[Reading], outputs: Arrays, calibra
             activity=activity_after(update.state, intents),
             recurrence=None,
         )
-        requested = tuple(layout.requestable[flag].name for (flag,) in raised[turn] if flag < request_count)
-        acts = tuple(layout.acts[flag - request_count] for (flag,) in raised[turn] if flag >= request_count)
+        requested = tuple(layout.requestable[flag].name for flag in raised[turn] if flag < request_count)
+        acts = tuple(layout.acts[flag - request_count] for flag in raised[turn] if flag >= request_count)
         outcomes.append(TurnOutcome(state, requested, tuple(update.spans.values()), acts))
     return outcomes

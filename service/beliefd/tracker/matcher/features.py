@@ -1,12 +1,12 @@
 """Readings to the model's input tensors. Training uses this same code."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefd.dialogue.mentions import Mention
+from beliefd.dialogue.mentions import distinct_values
 from beliefd.dialogue.schema import DONTCARE
 from beliefd.dialogue.state import DialogueState
 from beliefd.tracker.matcher.layout import (
@@ -28,16 +28,6 @@ _MAX_AGE = 12
 def _age(state: DialogueState, turn: int) -> float:
     """Zero for the previous turn, rising to one."""
     return math.log(min(max(state.turn_count - turn, 1), _MAX_AGE)) / math.log(_MAX_AGE)
-
-
-def distinct_values(mentions: Iterable[Mention]) -> dict[str, list[str]]:
-    """By slot, in the order they were said."""
-    found: dict[str, list[str]] = {}
-    for mention in mentions:
-        for slot, value in mention.values.items():
-            if value not in found.setdefault(slot, []):
-                found[slot].append(value)
-    return found
 
 
 def _mark_state(layout: Layout, state: DialogueState, slots: Floats, copyable: NDArray[np.bool_]) -> None:

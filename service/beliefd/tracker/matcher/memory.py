@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from beliefd.dialogue.mentions import Mention
+from beliefd.dialogue.mentions import Mention, distinct_values
 from beliefd.dialogue.state import Activity, DialogueState, Offer
-from beliefd.tracker.matcher.features import distinct_values
 from beliefd.tracker.matcher.layout import OFFERS, Layout
 
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 import msgspec
 from tokenizers import Tokenizer
 
-from beliefd.dialogue.mentions import Mention, find_mentions
+from beliefd.dialogue.mentions import Mention, distinct_values, find_mentions
 from beliefd.dialogue.references import find_nicknames, find_picks
 from beliefd.dialogue.schema import DONTCARE, ValueType
 from beliefd.dialogue.state import DialogueState
@@ -81,18 +81,12 @@ class Reader:
 
     def split(self, text: str) -> list[Piece]:
         """At least one piece. Long text is cut after a sentence where it can be, or else between words."""
-        text = text if text.isascii() and text.isprintable() else "".join(map(_plain, text))
-        encoding = self._tokenizer.encode(text, add_special_tokens=False)
-        ids, offsets = encoding.ids, encoding.offsets
-        pieces: list[Piece] = []
-        first = offset = 0
-        while not pieces or first < len(ids):
-            stop = len(ids) if len(ids) - first <= WINDOW_TOKENS else _best_cut(text, offsets, first)
-            end = offsets[stop][0] if stop < len(ids) else len(text)
-            starts, ends = ([span[side] - offset for span in offsets[first:stop]] for side in (0, 1))
-            pieces.append(Piece(text[offset:end], offset, ids[first:stop], starts, ends))
-            first, offset = stop, end
-        return pieces
+        return self.split_all([text])[0]
+
+    def split_all(self, texts: Sequence[str]) -> list[list[Piece]]:
+        plain = [text if text.isascii() and text.isprintable() else "".join(map(_plain, text)) for text in texts]
+        encodings = self._tokenizer.encode_batch(plain, add_special_tokens=False)
+        return [_pieces(text, found.ids, found.offsets) for text, found in zip(plain, encodings, strict=True)]
 
     def split_end(self, text: str) -> tuple[str, Piece]:
         """What comes first, and as much of the end as fits the window, from the start of a sentence if it can be."""
@@ -123,14 +117,26 @@ class Reader:
 
 def _references(turn: TurnInput, text: str, by_agent: Sequence[Mention], by_user: Sequence[Mention]) -> list[Mention]:
     """To the names that the agent has just said or else offered last, and to those that are held."""
-    listed, in_play, state = {}, {}, turn.state
+    listed, in_play, state, named = {}, {}, turn.state, distinct_values(by_agent)
     for slot in (slot.name for slot in turn.lexicon.slots_by_type[ValueType.NAME] if not slot.values_from):
-        said = list(dict.fromkeys(mention.values[slot] for mention in by_agent if slot in mention.values))
+        said = named.get(slot, [])
         offer, held = state.offers.get(slot), state.beliefs.get(slot)
         offered = list(offer.values) if offer else []
         in_play[slot] = said or offered + ([held.value] if held and held.value != DONTCARE else [])
         listed[slot] = said or (offered if offer and state.turn_count - offer.turn <= _LIST_LASTS_TURNS else [])
     return [*find_nicknames(text, turn.lexicon, in_play, by_user), *find_picks(text, listed)]
+
+
+def _pieces(text: str, ids: list[int], offsets: Sequence[tuple[int, int]]) -> list[Piece]:
+    pieces: list[Piece] = []
+    first = offset = 0
+    while not pieces or first < len(ids):
+        stop = len(ids) if len(ids) - first <= WINDOW_TOKENS else _best_cut(text, offsets, first)
+        end = offsets[stop][0] if stop < len(ids) else len(text)
+        starts, ends = ([span[side] - offset for span in offsets[first:stop]] for side in (0, 1))
+        pieces.append(Piece(text[offset:end], offset, ids[first:stop], starts, ends))
+        first, offset = stop, end
+    return pieces
 
 
 def _best_cut(text: str, offsets: Sequence[tuple[int, int]], first: int) -> int:

@@ -13,7 +13,7 @@ from beliefd.tracker.matcher.features import featurise
 from beliefd.tracker.matcher.layout import Layout
 from beliefd.tracker.matcher.memory import offers_after
 from beliefd.tracker.matcher.reading import Piece, Reader, Reading
-from beliefd.tracker.packing import Arrays
+from beliefd.tracker.packing import Arrays, run_by_length
 
 KIND = "matcher"
 _SENTENCE_BREAK = re.compile(r"(?<=\w{3}[.!?])\s+|\n+")  # not after "St." or "a.m."
@@ -21,7 +21,7 @@ _SILENCE = Piece("", 0, [], [], [])
 
 
 class MatcherTracker:
-    """`score` runs the network: ONNX Runtime in the server, PyTorch in training."""
+    """`score` runs the network: ONNX Runtime in the server, PyTorch in training. See `run_by_length` for `cells`."""
 
     def __init__(
         self,
@@ -30,6 +30,7 @@ class MatcherTracker:
         tokenizer: Tokenizer,
         score: Callable[[Arrays], Arrays],
         calibration: Calibration,
+        cells: int | None = None,
     ) -> None:
         self.info = info
         self.schema = schema
@@ -37,12 +38,14 @@ class MatcherTracker:
         self.reader = Reader(tokenizer)
         self.score = score
         self.calibration = calibration
+        self._cells = cells
 
     def step(self, turns: Sequence[TurnInput]) -> list[TurnOutcome]:
         if not turns:
             return []
-        pieces = [self.reader.split(turn.user) for turn in turns]
-        outcomes = self._run([self._open(turn, user[0]) for turn, user in zip(turns, pieces, strict=True)])
+        both = self.reader.split_all([text for turn in turns for text in (turn.system, turn.user)])
+        systems, pieces = both[::2], both[1::2]
+        outcomes = self._run([self._open(turn, systems[at], pieces[at][0]) for at, turn in enumerate(turns)])
         for number in range(1, max(map(len, pieces))):
             longer = [index for index, user in enumerate(pieces) if len(user) > number]
             readings = [
@@ -53,20 +56,23 @@ class MatcherTracker:
                 outcomes[index] = _joined(outcomes[index], outcome)
         return [replace(done, state=replace(done.state, turn_count=done.state.turn_count + 1)) for done in outcomes]
 
-    def _open(self, turn: TurnInput, user: Piece) -> Reading:
+    def _open(self, turn: TurnInput, said: Sequence[Piece], user: Piece) -> Reading:
         """A long agent turn is cut down to its last sentence and those that name values. If that is still too long,
         the model reads the end, and values named before it count as earlier offers."""
-        head, system = self.reader.split_end(turn.system)
-        if head:
-            *sentences, last = _SENTENCE_BREAK.split(turn.system.strip())
-            telling = [sentence for sentence in sentences if self.reader.mentions(turn, sentence)]
-            head, system = self.reader.split_end(" ".join([*telling, last]))
+        if len(said) == 1:
+            return self.reader.read(turn, said[0], user)
+        *sentences, last = _SENTENCE_BREAK.split(turn.system.strip())
+        telling = [sentence for sentence in sentences if self.reader.mentions(turn, sentence)]
+        head, system = self.reader.split_end(" ".join([*telling, last]))
         if head:
             mentions = self.reader.mentions(turn, head)
             turn = replace(turn, state=replace(turn.state, offers=offers_after(self.layout, turn.state, mentions)))
         return self.reader.read(turn, system, user)
 
     def _run(self, readings: Sequence[Reading]) -> list[TurnOutcome]:
+        return run_by_length(self._run_together, readings, [len(one.token_ids) for one in readings], self._cells)
+
+    def _run_together(self, readings: Sequence[Reading]) -> list[TurnOutcome]:
         return decode(self.layout, readings, self.score(featurise(self.layout, readings)), self.calibration)
 
 

@@ -12,9 +12,9 @@ from tokenizers import Tokenizer
 from beliefd.dialogue.schema import Schema
 from beliefd.dialogue.state import Alternative, Belief, DialogueState, Recurrence, Source
 from beliefd.tracker.interface import MAX_ALTERNATIVES, ModelInfo, Tracker, TurnInput, TurnOutcome
-from beliefd.tracker.packing import Arrays
+from beliefd.tracker.packing import Arrays, run_by_length
 from beliefd.tracker.sumbt.intents import IntentSource
-from beliefd.tracker.sumbt.reading import Reader, pack_readings
+from beliefd.tracker.sumbt.reading import Reader, Reading, pack_readings
 
 KIND = "sumbt"
 _STORED_FLOAT = np.dtype("<f4")
@@ -30,7 +30,7 @@ class SumbtSettings(msgspec.Struct, frozen=True):
 
 
 class SumbtTracker:
-    """`score` runs the network. `lender` gives the intents, requests and acts."""
+    """`score` runs the network. `lender` gives the intents, requests and acts. See `run_by_length` for `cells`."""
 
     def __init__(
         self,
@@ -40,31 +40,34 @@ class SumbtTracker:
         score: Callable[[Arrays], Arrays],
         settings: SumbtSettings,
         lender: Tracker,
+        cells: int | None = None,
     ) -> None:
         known = {slot: list(filter(None, values)) for slot, values in settings.values.items()}
         self._intents = IntentSource(schema, lender, known)
         self.info = replace(info, intent_sources=self._intents.by_service)
-        self.schema, self.score, self._settings = schema, score, settings
+        self.schema, self.score, self._settings, self._cells = schema, score, settings, cells
         self._reader = Reader(tokenizer, settings.max_seq_length, settings.always_separate)
         self._blank = np.zeros((len(settings.values), settings.hidden_width), _STORED_FLOAT)
 
     def step(self, turns: Sequence[TurnInput]) -> list[TurnOutcome]:
-        if not turns:
-            return []
-        readings = [self._reader.read(turn.system, turn.user) for turn in turns]
+        read = [(turn, self._reader.read(turn.system, turn.user)) for turn in turns]
+        outcomes = run_by_length(self._run, read, [len(reading.token_ids) for _, reading in read], self._cells)
+        return self._intents.complete(turns, outcomes)
+
+    def _run(self, read: Sequence[tuple[TurnInput, Reading]]) -> list[TurnOutcome]:
+        turns, readings = zip(*read, strict=True)
         carried = [self._carried(turn.state) for turn in turns]
         inputs = pack_readings(readings) | {
             "hidden": np.stack([self._blank if hidden is None else hidden for hidden in carried]),
             "first": np.array([hidden is None for hidden in carried]),
         }
         outputs = self.score(inputs)
-        outcomes = [
+        return [
             TurnOutcome(self._next_state(turn.state, probabilities, hidden, not first), truncated=reading.truncated)
             for turn, reading, first, probabilities, hidden in zip(
                 turns, readings, inputs["first"], outputs["probabilities"], outputs["next_hidden"], strict=True
             )
         ]
-        return self._intents.complete(turns, outcomes)
 
     def _carried(self, state: DialogueState) -> NDArray[Any] | None:
         """None for a session that is new, that another model began, or whose snapshot was tampered with."""
