@@ -3,8 +3,10 @@ PYTHON ?= python3
 VENV ?= .venv
 RUNTIME ?= cpu
 BIN := $(VENV)/bin
+# Python compiles the little that is imported, which is minutes quicker than compiling all of PyTorch.
+INSTALL := $(BIN)/pip install --quiet --no-compile
 
-.PHONY: serve chat test lint format protos
+.PHONY: serve chat bench test lint format protos gpu
 
 serve: $(VENV)/.runtime  ## Run the service. Pass flags as ARGS="--tables DIR".
 	$(BIN)/beliefd serve $(ARGS)
@@ -12,8 +14,11 @@ serve: $(VENV)/.runtime  ## Run the service. Pass flags as ARGS="--tables DIR".
 chat: $(VENV)/.runtime  ## Type turns and watch the state.
 	$(BIN)/beliefd chat $(ARGS)
 
+bench: $(VENV)/.runtime  ## Measure throughput and latency.
+	$(BIN)/beliefd bench $(ARGS)
+
 test: $(VENV)/.development
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .
@@ -29,14 +34,21 @@ format: $(VENV)/.development
 protos: $(VENV)/.development
 	$(BIN)/python protos/generate.py
 
+gpu:  ## The CUDA tests and benchmark. The two runtimes cannot share an environment.
+	$(MAKE) VENV=.venv-gpu RUNTIME=gpu .venv-gpu/.runtime
+	.venv-gpu/bin/pip install --quiet hypothesis pytest pytest-asyncio pytest-timeout
+	REQUIRE_CUDA=1 .venv-gpu/bin/python -m pytest tests/tracker/test_gpu_path.py
+	BELIEFD_DEVICE=cuda BELIEFD_WORKERS=4 .venv-gpu/bin/beliefd bench --processes 4 \
+		--sessions 1 --sessions 32 --sessions 256 $(ARGS)
+
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.runtime: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[$(RUNTIME)]"
+	$(INSTALL) --editable ".[$(RUNTIME)]"
 	touch $@
 
 $(VENV)/.development: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet torch==2.13.0
-	$(BIN)/pip install --quiet --editable ".[$(RUNTIME),export,redis,bench,dev]"
+	$(INSTALL) torch==2.13.0
+	$(INSTALL) --editable ".[$(RUNTIME),export,redis,otel,bench,dev]"
 	touch $@ $(VENV)/.runtime

@@ -11,8 +11,12 @@ from beliefd.corpora import read_corpus
 from beliefd.dialogue.lexicon import Lexicon
 from beliefd.dialogue.schema import Schema
 from beliefd.tables import load_tables
+from tests.support.server import ServerProcess
 
 ROOT = Path(__file__).parent.parent
+
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # each worker has a core, and PyTorch would fight for the other's
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -27,8 +31,17 @@ def need(present, reason):
 @pytest.fixture(scope="session")
 def shared():
     folder = ROOT.parent / "shared"
+    if not folder.is_dir() and os.environ.get("WITHOUT_SHARED"):
+        pytest.skip("WITHOUT_SHARED is set, and ../shared is absent")
     need(folder.is_dir(), "needs the corpora and tables in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One process with default settings, for the tests that leave it as they found it."""
+    with ServerProcess(tmp_path_factory.mktemp("server")) as process:
+        yield process
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,13 @@
 """A trained network with all that is needed to run it, as one file."""
 
+import contextlib
 import errno
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import msgspec
 import torch
@@ -34,6 +36,21 @@ class CheckpointError(BeliefdError):
     pass
 
 
+class Trained(Protocol):
+    """A tracker's checkpoint, or a generator's."""
+
+    provenance: dict[str, Any]
+    progress: dict[str, Any]
+
+    @property
+    def model(self) -> torch.nn.Module: ...
+
+    @property
+    def kind(self) -> str: ...
+
+    def save(self, path: Path) -> None: ...
+
+
 def untrained_network(kind: str, config: object, schema: Schema) -> Network:
     if kind == sumbt.KIND:
         return Sumbt(msgspec.convert(config, SumbtConfig), schema)
@@ -52,19 +69,8 @@ class Checkpoint:
         return sumbt.KIND if isinstance(self.model, Sumbt) else matcher.KIND
 
     def save(self, path: Path) -> None:
-        contents = {
-            "format_version": FORMAT_VERSION,
-            "kind": self.kind,
-            "schema": msgspec.json.encode(self.model.schema).decode(),
-            "config": msgspec.to_builtins(self.model.config),
-            "tokenizer": self.tokenizer.to_str(),
-            "weights": self.model.state_dict(),
-            "provenance": self.provenance,
-            "progress": self.progress,
-        }
-        partial = path.with_suffix(".partial")
-        torch.save(contents, partial)
-        partial.replace(path)  # a kill leaves the earlier file whole
+        schema = msgspec.json.encode(self.model.schema).decode()
+        save_contents(path, self, schema=schema, tokenizer=self.tokenizer.to_str())
 
     def score(self, inputs: Arrays) -> Arrays:
         with torch.inference_mode():
@@ -100,16 +106,36 @@ def read_tensors(path: Path) -> dict[str, Any]:
     return contents
 
 
-def restore(path: Path, contents: dict[str, Any]) -> Checkpoint:
-    """From what `Checkpoint.save` wrote."""
+def save_contents(path: Path, checkpoint: Trained, **more: str) -> None:
+    contents = {
+        "format_version": FORMAT_VERSION,
+        "kind": checkpoint.kind,
+        "config": msgspec.to_builtins(checkpoint.model.config),
+        "weights": checkpoint.model.state_dict(),
+        "provenance": checkpoint.provenance,
+        "progress": checkpoint.progress,
+    }
+    partial = path.with_suffix(".partial")
+    torch.save(contents | more, partial)
+    partial.replace(path)  # a kill leaves the earlier file whole
+
+
+@contextlib.contextmanager
+def restoring(path: Path, contents: dict[str, Any]) -> Iterator[None]:
+    """Checks the format's version, and explains whatever the block finds missing or misshapen."""
     try:
         if contents["format_version"] > FORMAT_VERSION:
             raise CheckpointError(f"{path} has format {contents['format_version']}; upgrade beliefd to read it")
+        yield
+    except (RuntimeError, LookupError, TypeError, msgspec.DecodeError) as error:
+        raise CheckpointError(f"{path} is damaged, or is not a checkpoint that `beliefd train` wrote") from error
+
+
+def restore(path: Path, contents: dict[str, Any]) -> Checkpoint:
+    """From what `Checkpoint.save` wrote."""
+    with restoring(path, contents):
         schema = msgspec.json.decode(contents["schema"], type=Schema)
         model = untrained_network(contents["kind"], contents["config"], schema)
         model.load_state_dict(contents["weights"])
-        return Checkpoint(
-            model, Tokenizer.from_str(contents["tokenizer"]), contents["provenance"], contents["progress"]
-        )
-    except (RuntimeError, LookupError, TypeError, msgspec.DecodeError) as error:
-        raise CheckpointError(f"{path} is damaged, or is not a checkpoint that `beliefd train` wrote") from error
+        tokenizer = Tokenizer.from_str(contents["tokenizer"])
+        return Checkpoint(model, tokenizer, contents["provenance"], contents["progress"])

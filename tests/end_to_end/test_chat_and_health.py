@@ -69,3 +69,19 @@ def test_a_server_without_its_store_is_alive_but_not_ready(tmp_path):
         server.start(ready=False)
         assert beliefd("health", "--address", server.address, status=1).stdout == "NOT_SERVING\n"
         assert beliefd("health", "--address", server.address, "--liveness").stdout == "SERVING\n"
+
+
+def test_chat_answers_in_words_and_hears_its_own_offer(server):
+    lines = [
+        "a cheap indian restaurant in the centre",
+        "sounds good, please book it for friday",
+        "what is the phone number?",
+        "bye",
+    ]
+    done = beliefd("chat", "--address", server.address, "--json", input="\n".join(lines))
+    offer, booking, answer, goodbye = map(json.loads, done.stdout.splitlines())
+    assert "Tiffin Box" in offer["reply"]
+    assert booking["beliefs"]["restaurant-name"]["source"] == "OFFER"
+    assert booking["reply"] == "What number of people would you like?"
+    assert "01632 960110" in answer["reply"]
+    assert "bye" in goodbye["reply"].lower()

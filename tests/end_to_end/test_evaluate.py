@@ -108,3 +108,15 @@ def test_mistakes_get_one_line(server, tmp_path):
     ]:
         (message,) = beliefd("evaluate", *arguments, "--address", server.address, status=2).stderr.splitlines()
         assert cause in message
+
+
+def test_both_generators_are_scored_by_their_papers_measures(server, shared):
+    flags = ("--address", server.address, "--limit", 12, "--json")
+    domains = json.loads(beliefd("evaluate", shared / "corpora/rnnlg.zip", *flags).stdout)["domains"]
+    assert domains.keys() == {"restaurant", "hotel", "laptop", "tv"}
+    for scores in domains.values():
+        assert (scores["acts"], scores["final_slot_error"]) == (12, 0)
+        assert scores["bleu"] > 0.4
+    replies = json.loads(beliefd("evaluate", shared / "corpora/camrest676.zip", "--replies", *flags[2:]).stdout)
+    assert min(replies["entity_match"], replies["success_f1"]) > 0.7
+    assert replies["bleu"] > 0.15

@@ -1,10 +1,43 @@
 import json
+import shutil
 import zipfile
 
 import pytest
+import torch
 
 from beliefd.bundled import DEFAULT_MODEL
+from beliefd.dialogue.lexicon import Lexicon
+from beliefd_exporter.export.bundle import export
 from beliefd_exporter.loading import load_model
+from beliefd_exporter.sumbt.options import Options
+
+FLAGS = ("attn_head", "distance_metric", "max_seq_length", "do_lower_case")
+
+
+class Reference:
+    """A writable copy of a checkpoint that comes with the original code's scores."""
+
+    def __init__(self, source, folder):
+        self.folder = shutil.copytree(source, folder, copy_function=shutil.copyfile)
+        self.weights = self.folder / "pytorch_model.bin"
+        self.expected = json.loads((source / "expected.json").read_text())
+        self.settings = {name: json.loads((source / "options.json").read_text())[name] for name in FLAGS}
+
+    def load(self, new_values=None, **changes):
+        return load_model(self.weights, Options(**self.settings | changes), new_values)
+
+    def rewrite(self, change, **saving):
+        torch.save(change(torch.load(self.weights, weights_only=True)), self.weights, **saving)
+
+    def export(self, precision="fp32"):
+        checkpoint, out = self.load(), self.folder.parent / precision
+        export(checkpoint, out, "reference", precision, [], Lexicon(checkpoint.model.schema, {}))
+        return out
+
+
+@pytest.fixture
+def reference(shared, tmp_path):
+    return lambda name="woz-gru-euclidean": Reference(shared / "sumbt-reference" / name, tmp_path / name)
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ from beliefd.server.catalog import CatalogSource
 from beliefd.server.engine import Engine
 from beliefd.server.limits import Limits
 from beliefd.tracker.loading import load_tracker
-from tests.support.server import ServerProcess
 from tests.support.stores import backend, connect, redis_process  # noqa: F401
 
 
@@ -33,13 +32,6 @@ async def replica(tracker, catalog, connect):  # noqa: F811
             return engine
 
         yield make
-
-
-@pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """One process with default settings, for the tests that leave it as they found it."""
-    with ServerProcess(tmp_path_factory.mktemp("server")) as process:
-        yield process
 
 
 @pytest.fixture

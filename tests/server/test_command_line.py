@@ -1,8 +1,12 @@
 """Usage mistakes, help and Ctrl-C, which every command shares."""
 
-import pytest
+import subprocess
+import sys
 
-from beliefd.cli.main import main
+import pytest
+import typer
+
+from beliefd.cli.main import build_app, main
 
 
 @pytest.fixture
@@ -47,3 +51,27 @@ def test_ctrl_c_is_quiet(run, monkeypatch, during):
 
     monkeypatch.setattr(during, interrupt)
     assert run("tables", "check", "town") == (130, "", "")
+
+
+def options_of(command):
+    for subcommand in getattr(command, "commands", {}).values():
+        yield from options_of(subcommand)
+    yield from (parameter for parameter in command.params if parameter.param_type_name == "option")
+
+
+def test_every_flag_shows_its_variable_and_its_default():
+    options = list(options_of(typer.main.get_command(build_app())))
+    assert len(options) > 100
+    assert [o.opts for o in options if not (o.show_envvar and str(o.envvar).startswith("BELIEFD_"))] == []
+    shown = [
+        o.required or isinstance(o.show_default, str) or (o.show_default and o.default is not None) for o in options
+    ]
+    assert [option.opts for option, has_default in zip(options, shown, strict=True) if not has_default] == []
+
+
+def test_help_loads_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "beliefd", "--help"], capture_output=True, text=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert imported & {"typer", "grpc", "numpy", "onnxruntime", "torch", "requests"} == {"typer"}

@@ -18,7 +18,7 @@ from beliefd.sessions.records import TurnReport
 from beliefd.v1 import tracker_pb2 as pb
 from tests.conftest import ROOT
 
-PROTO = (ROOT / "protos/beliefd/v1/tracker.proto").read_text()
+PROTO = "".join(path.read_text() for path in (ROOT / "protos").rglob("*.proto"))
 
 
 def as_json(message):

@@ -10,7 +10,7 @@ from pathlib import Path
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from beliefd.v1 import tracker_pb2_grpc
+from beliefd.v1 import generator_pb2_grpc, tracker_pb2_grpc
 
 ROOT = Path(__file__).parents[2]
 PATIENCE = 90  # seconds; only a failing test waits this long
@@ -56,7 +56,7 @@ class ServerProcess:
         self.database = self.folder / "sessions.db"
         self.flags = [str(flag) for flag in flags]
         self.port = 0
-        self.process = self.channel = self.stub = None
+        self.process = self.channel = self.stub = self.generator = None
         self._credentials = credentials
         self._module = module
         self._env = {name: value for name, value in os.environ.items() if not name.startswith("BELIEFD_")}
@@ -92,6 +92,7 @@ class ServerProcess:
         if self.channel is None:
             self.channel = open_channel(self.address, self._credentials)
             self.stub = tracker_pb2_grpc.TrackerStub(self.channel)
+            self.generator = generator_pb2_grpc.GeneratorStub(self.channel)
         if ready:
             wait_until(self.is_serving, "the server to be ready")
         return self

@@ -1,7 +1,7 @@
 """Write a bundle, check it, and only then put it in place."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -140,13 +140,18 @@ def export(
     checkpoint: Checkpoint, out: Path, name: str, precision: Precision, dev: Sequence[Dialogue], lexicon: Lexicon
 ) -> Manifest:
     """`dev` is replayed through both runtimes, scored, and used to calibrate. With none, only agreement is checked."""
+    return place_bundle(out, lambda folder: _write_measured(checkpoint, folder, name, precision, dev, lexicon))
+
+
+def place_bundle(out: Path, write: Callable[[Path], Manifest]) -> Manifest:
+    """`write` fills a new folder, which takes the place of `out` only if it returns."""
     try:
         _check_destination(out)
         out = out.resolve()
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
             (folder := Path(scratch, "new")).mkdir()
-            manifest = _write_measured(checkpoint, folder, name, precision, dev, lexicon)
+            manifest = write(folder)
             _write_manifest(folder, manifest)
             if out.exists():
                 out.rename(Path(scratch, "old"))

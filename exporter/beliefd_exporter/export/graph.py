@@ -41,12 +41,12 @@ class Graph:
         self._outputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
 
     def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        return self._node(kind, inputs, 1, attributes)[0]
+        return self.node(kind, inputs, 1, attributes)[0]
 
     def split(self, value: str, count: int, axis: int = -1) -> list[str]:
-        return self._node("Split", [value], count, {"axis": axis})
+        return self.node("Split", [value], count, {"axis": axis})
 
-    def _node(self, kind: str, inputs: Sequence[str], count: int, attributes: Mapping[str, Any]) -> list[str]:
+    def node(self, kind: str, inputs: Sequence[str], count: int, attributes: Mapping[str, Any]) -> list[str]:
         name = f"{kind}_{len(self._nodes)}"
         outputs = [f"{name}:{number}" for number in range(count)]
         domain = _CONTRIB if kind in _CONTRIB_OPS else None

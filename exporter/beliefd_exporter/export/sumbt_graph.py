@@ -4,6 +4,7 @@ from onnx import TensorProto
 
 from beliefd_exporter.export.encoder_graph import PackedTokens, encode
 from beliefd_exporter.export.graph import Graph
+from beliefd_exporter.export.recurrent import gru_step, lstm_step
 from beliefd_exporter.models.sumbt import COSINE_FLOOR, EUCLIDEAN_OFFSET, Sumbt, SumbtConfig
 from beliefd_exporter.models.tensors import BLOCKED
 
@@ -21,25 +22,6 @@ def _observe(graph: Graph, config: SumbtConfig) -> str:
     query = graph.reshape(graph.linear("query", graph.parameter("slot_vectors")), 1, -1, heads, head_width)
     read = graph.attention(graph.op("Transpose", query, perm=(0, 2, 1, 3)), key, value, head_width, tokens.padding)
     return graph.linear("attention_out", graph.reshape(graph.op("Transpose", read, perm=(0, 2, 1, 3)), 0, 0, -1))
-
-
-def _gates(graph: Graph, side: str, layer: int, value: str) -> str:
-    weight, bias = (graph.parameter(f"recurrent.{part}_{side}_l{layer}") for part in ("weight", "bias"))
-    return graph.add(graph.similarities(value, weight), bias)
-
-
-def _gru(graph: Graph, layer: int, value: str, h: str) -> str:
-    given, held = graph.split(_gates(graph, "ih", layer, value), 3), graph.split(_gates(graph, "hh", layer, h), 3)
-    reset, update = (graph.op("Sigmoid", graph.add(given[gate], held[gate])) for gate in (0, 1))
-    new = graph.op("Tanh", graph.add(given[2], graph.op("Mul", reset, held[2])))
-    return graph.add(new, graph.op("Mul", update, graph.op("Sub", h, new)))
-
-
-def _lstm(graph: Graph, layer: int, value: str, h: str, c: str) -> tuple[str, str]:
-    gates = graph.split(graph.add(_gates(graph, "ih", layer, value), _gates(graph, "hh", layer, h)), 4)
-    admit, forget, new, show = map(graph.op, ("Sigmoid", "Sigmoid", "Tanh", "Sigmoid"), gates)
-    c = graph.add(graph.op("Mul", forget, c), graph.op("Mul", admit, new))
-    return graph.op("Mul", show, graph.op("Tanh", c)), c
 
 
 def _distances(graph: Graph, config: SumbtConfig, point: str, vectors: str) -> str:
@@ -69,10 +51,10 @@ def build_sumbt(graph: Graph, model: Sumbt) -> None:
     value = observed
     for layer in range(config.depth):
         if config.cell == "gru":
-            value = _gru(graph, layer, value, carried[layer])
+            value = gru_step(graph, "recurrent", layer, value, carried[layer])
         else:
             cell = config.depth + layer
-            value, carried[cell] = _lstm(graph, layer, value, carried[layer], carried[cell])
+            value, carried[cell] = lstm_step(graph, "recurrent", layer, value, carried[layer], carried[cell])
         carried[layer] = value
 
     points = graph.split(graph.layer_norm("output_norm", graph.linear("output", value)), slots, axis=1)

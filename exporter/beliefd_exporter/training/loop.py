@@ -11,8 +11,7 @@ from typing import Any
 
 import torch
 
-from beliefd_exporter.checkpoint import Checkpoint, Network
-from beliefd_exporter.models.matcher import Matcher
+from beliefd_exporter.checkpoint import Trained
 from beliefd_exporter.training.course import Course, Example
 from beliefd_exporter.training.progress import TrainingProgress
 from beliefd_exporter.training.recipe import Recipe
@@ -20,8 +19,7 @@ from beliefd_exporter.training.recipe import Recipe
 _MOST_SHARDS = 2
 
 
-def _optimiser(model: Network, recipe: Recipe) -> torch.optim.AdamW:
-    model.encoder.freeze_below(model.config.plain_layers if isinstance(model, Matcher) else 0)
+def _optimiser(model: torch.nn.Module, recipe: Recipe) -> torch.optim.AdamW:
     groups: defaultdict[tuple[float, float], list[torch.Tensor]] = defaultdict(list)
     for name, weights in model.named_parameters():
         if weights.requires_grad:
@@ -49,13 +47,13 @@ def _gradients(
 
 
 def fit(
-    checkpoint: Checkpoint,
+    checkpoint: Trained,
     course: Course[Any],
     recipe: Recipe,
     device: torch.device,
     path: Path,
     save_every_s: float,
-    report: Callable[[], str],
+    report: Callable[[], str] | None,
 ) -> None:
     """Train from where `checkpoint.progress` stands, saving to `path`. `report` describes the model after an epoch."""
     model = checkpoint.model.to(device)
@@ -99,5 +97,5 @@ def fit(
                 checkpoint.progress = {"step": step + 1} | ({} if last else {"optimiser": optimiser.state_dict()})
                 checkpoint.save(path)
                 saved_at = time.monotonic()
-            if last or number + 1 == epoch_steps:
+            if report and (last or number + 1 == epoch_steps):
                 progress.say(f"after epoch {(step + 1) / epoch_steps:.3g}: {report()}")

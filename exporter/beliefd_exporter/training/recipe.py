@@ -1,7 +1,7 @@
-"""Every setting of a training run. The defaults made the shipped model."""
+"""Every setting of a training run. The defaults made the shipped models."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -14,9 +14,16 @@ Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 USUAL_EPOCHS, FEWEST_TURNS = 2.6, 14_000
 _MOST_EPOCHS = 60
 
+Architecture = Literal["matcher", "sumbt", "sclstm", "sequicity"]
+# The generators learn from nothing, and have no encoder.
+GENERATORS: dict[str, dict[str, Any]] = {
+    "sclstm": {"encoder": "", "epochs": 14, "batch_turns": 64, "decoder_rate": 5e-3, "dev_dialogues": 100},
+    "sequicity": {"encoder": "", "epochs": 30, "decoder_rate": 5e-3, "weight_decay": 0.1},
+}
+
 
 class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    architecture: Literal["matcher", "sumbt"] = "matcher"
+    architecture: Architecture = "matcher"
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     seed: int = 0
     epochs: Amount | None = None
@@ -38,6 +45,12 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     idle_turn_share: Share = 0.25  # of the corpus's closing turns, which teach little, kept each epoch
     invented_towns: Count = 48
     generated_turns: Count = 4000  # in each epoch, where there is no corpus
+
+    @classmethod
+    def usual(cls, architecture: Architecture, **chosen: Any) -> "Recipe":
+        """`chosen` settings that are None stay as is usual for the architecture."""
+        given = {name: value for name, value in chosen.items() if value is not None}
+        return cls(architecture, **GENERATORS.get(architecture, {}) | given)
 
     def epochs_over(self, epoch_turns: int) -> float:
         """Unless it is set: enough for a small corpus too."""

@@ -1,18 +1,16 @@
 """Set up a training run, or pick up an interrupted one."""
 
-import hashlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import torch
 
 from beliefd.corpora import Dialogue
 from beliefd.dialogue.lexicon import Lexicon
 from beliefd.errors import BeliefdError
-from beliefd_exporter.checkpoint import CHECKPOINT_NAME, Checkpoint, read_tensors, restore
+from beliefd_exporter.checkpoint import CHECKPOINT_NAME, Checkpoint, restore
 from beliefd_exporter.dialogues import read_together
 from beliefd_exporter.domains.domain import Domain, Sources, read_domain
 from beliefd_exporter.export.bundle import DisagreementError, export, usual_precision
@@ -24,16 +22,10 @@ from beliefd_exporter.training.course import Course
 from beliefd_exporter.training.curriculum import Curriculum
 from beliefd_exporter.training.loop import fit
 from beliefd_exporter.training.recipe import Recipe
+from beliefd_exporter.training.resuming import BUNDLE_NAME, choose_device, provenance_of, resume_or_begin, writing_to
 from beliefd_exporter.training.sumbt_course import SumbtCourse, untrained_sumbt
 
-BUNDLE_NAME = "bundle"
 _WATCHED_DIALOGUES = 100  # scored after each epoch
-
-
-def _device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise BeliefdError(f"--device cuda: PyTorch {torch.__version__} finds no CUDA device; use --device cpu")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def _beginning(recipe: Recipe, domain: Domain, dialogues: Sequence[Dialogue], start: Checkpoint | None) -> Checkpoint:
@@ -56,13 +48,8 @@ def _provenance(
     recipe: Recipe, sources: Sources, domain: Domain, dialogues: Sequence[Dialogue], start: Checkpoint | None
 ) -> dict[str, Any]:
     phrasings = sources.phrasings.read_bytes() if sources.phrasings else b""
-    data = msgspec.msgpack.encode((domain.schema, domain.tables, dialogues, phrasings), order="deterministic")
-    return {
-        "recipe": msgspec.to_builtins(recipe),
-        "corpora": [corpus.name for corpus in sources.corpora],
-        "train_dialogues": len(dialogues),
-        "data_sha256": hashlib.sha256(data).hexdigest(),
-    } | ({"started_from": start.provenance} if start else {})
+    provenance = provenance_of(recipe, sources.corpora, (domain.schema, domain.tables, dialogues, phrasings))
+    return provenance | {"train_dialogues": len(dialogues)} | ({"started_from": start.provenance} if start else {})
 
 
 def _dev_report(checkpoint: Checkpoint, dialogues: Sequence[Dialogue], lexicon: Lexicon) -> str:
@@ -89,7 +76,7 @@ def train(
 ) -> Path:
     """Leaves a checkpoint and a bundle in `out`, and returns the bundle's path.
     The same call again resumes where the last save left off."""
-    path, place = out / CHECKPOINT_NAME, _device(device)
+    path, place = out / CHECKPOINT_NAME, choose_device(device)
     if recipe.architecture == "sumbt" and (sources.phrasings or not sources.corpora):
         raise BeliefdError("--architecture sumbt learns from --corpus alone, without --phrasings")
     dialogues = read_together(sources.corpora, "train")
@@ -97,16 +84,8 @@ def train(
     domain = read_domain(sources, dialogues)
     provenance = _provenance(recipe, sources, domain, dialogues, start)
     torch.manual_seed(recipe.seed)
-    if path.exists():
-        checkpoint = restore(path, read_tensors(path))
-        if checkpoint.provenance != provenance:
-            raise BeliefdError(f"{out} holds a run with other settings or data; repeat those, or choose another --out")
-        print(f"resuming from step {checkpoint.progress['step']}", file=sys.stderr)
-    else:
-        checkpoint = _beginning(recipe, domain, dialogues, start)
-        checkpoint.provenance = provenance
-    try:
-        out.mkdir(parents=True, exist_ok=True)
+    checkpoint = resume_or_begin(path, provenance, restore, lambda: _beginning(recipe, domain, dialogues, start))
+    with writing_to(out):
         print(f"preparing {len(dialogues) or 'generated'} dialogues to train on {place.type}", file=sys.stderr)
         model, lexicon = checkpoint.model, Lexicon(domain.schema, domain.tables)
         watched = dev[:_WATCHED_DIALOGUES]
@@ -115,9 +94,8 @@ def train(
             course = Curriculum(model, checkpoint.tokenizer, recipe, domain, dialogues)
         else:
             course = SumbtCourse(model, checkpoint.tokenizer, recipe, dialogues)
+        model.encoder.freeze_below(model.config.plain_layers if isinstance(model, Matcher) else 0)
         fit(checkpoint, course, recipe, place, path, save_every_s, lambda: _dev_report(checkpoint, watched, lexicon))
-    except OSError as error:
-        raise BeliefdError(f"cannot write to {out}: {error.strerror}") from error
     _export(checkpoint, out / BUNDLE_NAME, dev, lexicon)
     return out / BUNDLE_NAME
 

@@ -84,7 +84,7 @@ class _Stream(_Connection):
             self._outbox = asyncio.Queue()
             self._reader = asyncio.create_task(self._read(self._outbox))
         request = _request(turn)
-        self._owed[request.request_id] = owed = asyncio.get_running_loop().create_future()
+        owed = self._owed[request.request_id] = asyncio.Future[pb.TrackStreamResponse]()
         self._outbox.put_nowait(request)
         try:
             async with asyncio.timeout(self._timeout):

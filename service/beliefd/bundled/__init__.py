@@ -1,6 +1,8 @@
-"""What ships inside the wheel: the default model and the sample tables."""
+"""What ships inside the wheel: the default models and the sample tables."""
 
 from pathlib import Path
 
 DEFAULT_MODEL = Path(__file__).parent / "model"
+DEFAULT_GENERATOR = Path(__file__).parent / "generator"
+DEFAULT_RESPONDER = Path(__file__).parent / "responder"
 SAMPLE_TABLES = Path(__file__).parent / "tables"

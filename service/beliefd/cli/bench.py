@@ -88,7 +88,7 @@ def command(
     loads += [Load(rate=each, **timing) for each in rate or ()]
     named = connecting.client_settings(address, token, tls, tls_ca, tls_client_cert, tls_client_key)
     reports: list[Report] = []
-    with connecting.reach_server(named, model, tables) as settings:
+    with connecting.reach_server(named, model=model, tables=tables) as settings:
         with Client(**settings) as client:
             served = client.get_model()
         title = f"{served.name} ({served.precision}) on {served.provider}"

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from beliefd.cli import connecting
+from beliefd.cli.options import option
 
 
 def command(
@@ -17,30 +18,37 @@ def command(
         ),
     ] = None,
     rows: Annotated[int, typer.Option(envvar="BELIEFD_ROWS", help="Matching rows to show.", min=1)] = 5,
+    replies: Annotated[
+        bool,
+        option("reply/--no-reply", "Answer in words. An `agent:` line takes a reply's place.", show_default="on"),
+    ] = True,
     as_json: Annotated[
         bool, typer.Option("--json", envvar="BELIEFD_JSON", help="Print each answer as JSON.", show_default="off")
     ] = False,
     address: connecting.Address = None,
     model: connecting.Model = None,
     tables: connecting.Tables = None,
+    generator: connecting.Generator = None,
     token: connecting.Token = None,
     tls: connecting.UseTls = False,
     tls_ca: connecting.TlsCa = None,
     tls_client_cert: connecting.ClientCert = None,
     tls_client_key: connecting.ClientKey = None,
 ) -> None:
-    """Type turns, and see the state, what changed and the matching rows. Begin the agent's lines with `agent:`."""
+    """Type turns, and see the state, what changed, the matching rows and a reply."""
     import contextlib
 
     from beliefd.cli.conversation import Conversation
     from beliefd.client import Client, ClientError
 
     named = connecting.client_settings(address, token, tls, tls_ca, tls_client_cert, tls_client_key)
-    with connecting.reach_server(named, model, tables) as settings, Client(**settings) as client:
-        schema = client.get_model().schema
+    with (
+        connecting.reach_server(named, model=model, tables=tables, generator=generator) as settings,
+        Client(**settings) as client,
+    ):
         handle = client.session(session)
         try:
-            completed = Conversation(handle, schema, rows, as_json).run()
+            completed = Conversation(client, handle, rows, as_json, replies).run()
         finally:
             if session is None:
                 with contextlib.suppress(ClientError):  # it expires anyway

@@ -18,6 +18,8 @@ def _option(name: str, text: str, default: str) -> Any:
 Address = Annotated[str | None, _option("address", "HOST:PORT, or several with commas.", "start a server")]
 Model = Annotated[Path | None, _option("model", "Model bundle, for a server started here.", "the built-in one")]
 Tables = Annotated[Path | None, _option("tables", "Tables, for a server started here.", "sample tables")]
+Generator = Annotated[Path | None, _option("generator", "SC-LSTM, for a server started here.", "the built-in one")]
+Responder = Annotated[Path | None, _option("responder", "Sequicity, for a server started here.", "the built-in one")]
 Token = Annotated[str | None, _option("token", "Bearer token. The variable keeps it out of process lists.", "none")]
 UseTls = Annotated[bool, _option("tls", "Connect with TLS. The other TLS flags imply it.", "off")]
 TlsCa = Annotated[Path | None, _option("tls-ca", "PEM authority of the server's certificate.", "the public ones")]
@@ -38,8 +40,11 @@ def client_settings(
 
 
 @contextlib.contextmanager
-def reach_server(settings: dict[str, Any], model: Path | None, tables: Path | None) -> Iterator[dict[str, Any]]:
-    """Gives the settings of a server that answers: the one named, or one that lasts as long as the block."""
+def reach_server(settings: dict[str, Any], **paths: Path | None) -> Iterator[dict[str, Any]]:
+    """Gives the settings of a server that answers: the one named, or one that lasts as long as the block.
+
+    `paths` are flags of `beliefd serve`.
+    """
     from beliefd.client import Client
     from beliefd.client.local_server import LocalServer
 
@@ -48,14 +53,14 @@ def reach_server(settings: dict[str, Any], model: Path | None, tables: Path | No
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     if settings:
-        if model or tables:
+        if any(paths.values()):
             print("The server at --address has its own model and tables; ignoring these.", file=sys.stderr)
         with Client(**settings) as client:
             if not client.is_serving():
                 raise BeliefdError(f"the server at {', '.join(settings['address'])} is not ready; see its log")
         yield settings
         return
-    if not tables:
+    if not paths.get("tables"):
         print("Using the sample tables of a made-up town; --tables loads your own.", file=sys.stderr)
-    with LocalServer(*(f"--{flag}={path}" for flag, path in (("model", model), ("tables", tables)) if path)) as server:
+    with LocalServer(*(f"--{flag}={path}" for flag, path in paths.items() if path)) as server:
         yield {"address": [server.address]}

@@ -9,13 +9,14 @@ import sys
 from rich.console import Console
 
 from beliefd.cli.display import show_answer
+from beliefd.cli.policy import Policy
 from beliefd.cli.terminal import printable
-from beliefd.client import ConflictError, InvalidArgumentError, NotFoundError, Schema, Session, SessionState, Turn
+from beliefd.client import Client, ConflictError, InvalidArgumentError, NotFoundError, Session, SessionState, Turn
 from beliefd.errors import BeliefdError
 
 HELP = """\
 Type what the user says, or:
-  agent: TEXT       what the agent says before the user's next turn
+  agent: TEXT       what the agent says next, in place of its own reply
   /set SLOT VALUE   correct a slot, as in /set hotel-area north
   /clear SLOT       empty a slot
   /undo             take back the last turn
@@ -25,9 +26,11 @@ Type what the user says, or:
 
 
 class Conversation:
-    def __init__(self, session: Session, schema: Schema, rows: int, as_json: bool) -> None:
+    def __init__(self, client: Client, session: Session, rows: int, as_json: bool, replies: bool) -> None:
         self._session = session
-        self._schema = schema
+        self._schema = client.get_model().schema
+        self._policy = Policy(client, self._schema) if replies else None
+        self._replies: dict[int, str] = {}  # by the number of turns before each, so that /undo brings one back
         self._rows = rows
         self._as_json = as_json
         self._agent_said: list[str] = []
@@ -75,13 +78,26 @@ class Conversation:
         elif line:
             said = words.strip() if speaker == "user" else line
             self._echo("user", said)
-            try:
-                self._show(self._session.track(said, " ".join(self._agent_said), row_limit=self._rows))
-            except InvalidArgumentError as error:
-                if "system_utterance" in str(error):
-                    self._agent_said.clear()  # or every later turn would fail with it
-                raise
-            self._agent_said.clear()
+            self._track(said)
+
+    def _track(self, said: str) -> None:
+        position = self._session.turn_count or 0
+        system = " ".join(self._agent_said) if self._agent_said else self._replies.get(position, "")
+        try:
+            turn = self._session.track(said, system, row_limit=self._rows)
+        except InvalidArgumentError as error:
+            if "system_utterance" in str(error):
+                # Or every later turn would fail with it.
+                self._agent_said.clear()
+                self._replies.pop(position, None)
+            raise
+        self._agent_said.clear()
+        self._replies[position], self._replies[turn.turn_count] = system, ""
+        try:
+            if self._policy:
+                self._replies[turn.turn_count] = self._policy.reply_to(turn)
+        finally:
+            self._show(turn, self._replies[turn.turn_count])
 
     def _run_command(self, line: str) -> None:
         name, *arguments = line.split(maxsplit=2)
@@ -99,6 +115,7 @@ class Conversation:
                 self._show(self._session.refresh())
             case ("/reset",):
                 self._session.delete()
+                self._replies.clear()
                 self._agent_said.clear()
                 self._show(None)
             case ("/help",):
@@ -111,13 +128,14 @@ class Conversation:
         if not self._interactive and not self._as_json:
             print(f"{speaker}> {printable(text)}")
 
-    def _show(self, answer: Turn | SessionState | None) -> None:
+    def _show(self, answer: Turn | SessionState | None, reply: str = "") -> None:
         if not self._as_json:
-            show_answer(self._console, answer, self._schema)
+            show_answer(self._console, answer, self._schema, reply)
         elif answer is None:
             print("null", flush=True)
         else:
             fields = dataclasses.asdict(answer) | {"frames": [frame.to_dict() for frame in answer.frames]}
+            fields |= {"reply": reply} if reply else {}
             print(json.dumps(fields, default=lambda moment: moment.isoformat()), flush=True)
 
 

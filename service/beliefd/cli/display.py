@@ -20,7 +20,7 @@ _STYLES = {"+": "green", "~": "yellow", "-": "red"}
 _ORIGINS = {"OFFER": "offered by the agent", "EDIT": "edited"}
 
 
-def show_answer(console: Console, answer: Turn | SessionState | None, schema: Schema) -> None:
+def show_answer(console: Console, answer: Turn | SessionState | None, schema: Schema, reply: str = "") -> None:
     def show(label: str, items: Iterable[str]) -> None:
         if text := ", ".join(items):
             console.print(Text.assemble((f"  {label:10}", "dim"), printable(text)), soft_wrap=True)
@@ -46,6 +46,8 @@ def show_answer(console: Console, answer: Turn | SessionState | None, schema: Sc
             console.print(Padding.indent(_rows_table(found, schema, console.width - 4), 4))
         for label, items in _advice(found):
             show(label, items)
+    if reply:
+        console.print(Text.assemble(("agent> ", "bold"), printable(reply)), soft_wrap=True)
     console.print()
 
 

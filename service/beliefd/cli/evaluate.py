@@ -1,4 +1,4 @@
-"""`beliefd evaluate`: accuracy on a corpus or a file of cases, measured through Track."""
+"""`beliefd evaluate`: accuracy on a corpus or a file of cases, measured through a server."""
 
 import json
 import sys
@@ -12,6 +12,7 @@ from beliefd.cli import connecting
 from beliefd.cli.convert import SplitName
 from beliefd.cli.options import option
 from beliefd.cli.outputs import check_outputs
+from beliefd.cli.progress import progress_bar
 from beliefd.cli.terminal import printable
 from beliefd.errors import BeliefdError
 
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
     from beliefd.evaluation.replay import Script
 
 _ERRORS_FORMAT_VERSION = 1
+_DOMAIN_SCORES = (
+    "{acts} acts: BLEU {bleu:.3f}, slot error {slot_error:.2%}; "
+    "{templated:.1%} fell to a template, leaving {final_slot_error:.2%}"
+)
 _SHARES = {
     "share": "share passed",
     "act_f1": "act F1",
@@ -29,12 +34,17 @@ _SHARES = {
     "intent_accuracy": "intent accuracy",
     "request_f1": "request F1",
     "calibration_error": "expected calibration error",
+    "entity_match": "entity match",
+    "success_f1": "success F1",
 }
 
 
 def command(
     corpus: Annotated[Path, typer.Argument(help="Folder or zip of a corpus, or a .jsonl file of cases.")],
     split: Annotated[SplitName, option("split", "The corpus's split to replay.")] = SplitName.DEV,
+    replies: Annotated[
+        bool, option("replies", "Score Respond on CamRest676. RNNLG always scores Realize.", show_default="off")
+    ] = False,
     limit: Annotated[
         int | None, option("limit", "Replay only the first N dialogues or cases.", min=1, show_default="all")
     ] = None,
@@ -56,18 +66,21 @@ def command(
     address: connecting.Address = None,
     model: connecting.Model = None,
     tables: connecting.Tables = None,
+    generator: connecting.Generator = None,
+    responder: connecting.Responder = None,
     token: connecting.Token = None,
     tls: connecting.UseTls = False,
     tls_ca: connecting.TlsCa = None,
     tls_client_cert: connecting.ClientCert = None,
     tls_client_key: connecting.ClientKey = None,
 ) -> None:
-    """Replay a corpus split, or a file of cases, through Track and print the scores."""
+    """Replay a corpus split, or a file of cases, through a server and print the scores."""
     import msgspec
 
     from beliefd.client import Client
     from beliefd.corpora import read_corpus
     from beliefd.corpora.predictions import write_predictions
+    from beliefd.corpora.rnnlg import is_rnnlg
     from beliefd.corpora.scoring import Scores, apply_corrections
     from beliefd.evaluation import swapping
     from beliefd.evaluation.cases import read_cases, score_cases
@@ -76,7 +89,21 @@ def command(
 
     check_outputs([errors, predictions], [corpus, corrections])
     named = connecting.client_settings(address, token, tls, tls_ca, tls_client_cert, tls_client_key)
-    server = connecting.reach_server(named, model, tables)
+    if replies or (corpus.suffix.lower() != ".jsonl" and is_rnnlg(corpus)):
+        from beliefd.cli.evaluate_replies import score_generator
+
+        if corrections or swap_values or errors or predictions:
+            raise BeliefdError("--corrections, --swap-values, --errors and --predictions are for tracking, not replies")
+        bundles = {"model": model, "generator": generator, "responder": responder}
+        scored = score_generator(
+            corpus,
+            split.value,
+            limit,
+            lambda own: connecting.reach_server(named, tables=tables or (None if named else own), **bundles),
+        )
+        print(json.dumps(scored) if as_json else _format_report(scored))
+        return
+    server = connecting.reach_server(named, model=model, tables=tables)
     summary: msgspec.Struct
     if corpus.suffix.lower() == ".jsonl":
         if corrections or swap_values or predictions:
@@ -101,7 +128,7 @@ def command(
         summary, records = score_corpus(dialogues, answers, scores)
         counts = {"dialogues": len(dialogues)}
         if predictions:
-            states = ([reply.state for reply in replies] for replies in answers)
+            states = ([turn.state for turn in turns] for turns in answers)
             write_predictions(predictions, dict(zip((each.id for each in dialogues), states, strict=True)))
 
     report = {"model": answers[0][0].model, **counts, **msgspec.to_builtins(summary)}
@@ -111,14 +138,10 @@ def command(
 
 
 def _replay(client: "Client", scripts: Sequence["Script"], concurrency: int) -> list[list["Turn"]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
     from beliefd.evaluation.replay import replay
 
-    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
-        task = progress.add_task("Tracking", total=sum(len(script.turns) for script in scripts))
-        return replay(client, scripts, concurrency, lambda turns: progress.advance(task, turns))
+    with progress_bar("Tracking", sum(len(script.turns) for script in scripts)) as advance:
+        return replay(client, scripts, concurrency, advance)
 
 
 def _write_errors(path: Path, records: Sequence[dict[str, Any]]) -> None:
@@ -136,6 +159,10 @@ def _format_report(report: dict[str, Any]) -> str:
         if name == "service_accuracy":
             lines.append(("accuracy by service", ""))
             lines += [(f"  {service}", f"{share:.1%}") for service, share in value.items()]
+        elif name == "domains":
+            lines += [(f"  {domain}", _DOMAIN_SCORES.format(**scores)) for domain, scores in value.items()]
+        elif name == "bleu":
+            lines.append(("BLEU", f"{value:.3f}"))
         elif name == "kinds":
             lines += [
                 (f"  {kind}", f"{of['share']:<6.1%} {of['passed']} of {of['cases']}") for kind, of in value.items()

@@ -9,6 +9,7 @@ import typer
 
 from beliefd.cli.exporter_extra import needs_export_extra
 from beliefd.cli.options import option
+from beliefd.errors import BeliefdError
 
 _SAVED = "from the trainer's config.json"
 
@@ -78,17 +79,26 @@ def command(
     with needs_export_extra():
         from beliefd_exporter.dialogues import read_together
         from beliefd_exporter.export.bundle import export, usual_precision
-        from beliefd_exporter.loading import load_model
+        from beliefd_exporter.loading import load_any
+        from beliefd_exporter.replies.checkpoint import ReplyCheckpoint
+        from beliefd_exporter.replies.exporting import export_generator
         from beliefd_exporter.sumbt.options import Options
 
     options = Options(
         bert, ontology, attn_head, distance_metric, max_seq_length, do_lower_case, target_slot, convlab_live or None
     )
-    loaded = load_model(checkpoint, options, add_values)
+    loaded, name = load_any(checkpoint, options, add_values), name or out.resolve().name
+    if isinstance(loaded, ReplyCheckpoint):
+        if corpus or tables or add_values or precision not in (None, "fp32"):
+            raise BeliefdError(f"a {loaded.kind} is exported in fp32, with no --corpus, --tables or --add-values")
+        scores = export_generator(loaded, out, name).scores
+        agreed = "PyTorch and ONNX Runtime differ by at most {largest_gap:g} in {steps} steps."
+        print(json.dumps(scores) if as_json else agreed.format(**scores["agreement"]))
+        return
     schema = loaded.model.schema
     lexicon = Lexicon(schema, load_tables(tables, schema).values_by_slot() if tables else {})
     dev = read_together(corpus or (), "dev")[:limit]
     print(f"replaying {f'{len(dev)} dev' if dev else 'built-in'} dialogues through both runtimes", file=sys.stderr)
     precision = precision or usual_precision(loaded)
-    manifest = export(loaded, out, name or out.resolve().name, precision, dev, lexicon)
+    manifest = export(loaded, out, name, precision, dev, lexicon)
     print(json.dumps(manifest.scores) if as_json else _report(manifest.scores, precision))

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from beliefd.bundled import DEFAULT_MODEL
+from beliefd.bundled import DEFAULT_GENERATOR, DEFAULT_MODEL, DEFAULT_RESPONDER
 from beliefd.server.limits import Limits
 
 _INT32 = 2**31 - 1
@@ -54,6 +54,12 @@ def command(
         float, _option("Network", "DRAIN_TIMEOUT", "Seconds that calls in hand then get to finish.", min=0)
     ] = 20.0,
     model: Annotated[Path, _option("Model", "MODEL", "Model bundle.", show_default="the built-in one")] = DEFAULT_MODEL,
+    generator: Annotated[
+        Path, _option("Model", "GENERATOR", "SC-LSTM bundle, for Realize.", show_default="the built-in one")
+    ] = DEFAULT_GENERATOR,
+    responder: Annotated[
+        Path, _option("Model", "RESPONDER", "Sequicity bundle, for Respond.", show_default="the built-in one")
+    ] = DEFAULT_RESPONDER,
     device: Annotated[Device, _option("Model", "DEVICE", "Where the model runs.")] = Device.AUTO,
     threads: Annotated[
         int | None,
@@ -157,6 +163,8 @@ def command(
     )
     engine = EngineSettings(
         model=model,
+        generator=generator,
+        responder=responder,
         device=device.value,
         threads=threads or max(1, usable_cores() // workers),
         threads_per_run=threads_per_run,

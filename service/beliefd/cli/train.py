@@ -1,4 +1,4 @@
-"""`beliefd train`: train a tracker."""
+"""`beliefd train`: train a tracker, or a generator of replies."""
 
 import os
 import sys
@@ -8,11 +8,15 @@ from typing import Annotated, Any, Literal
 from beliefd.bundled import DEFAULT_MODEL
 from beliefd.cli.exporter_extra import needs_export_extra
 from beliefd.cli.options import option
-from beliefd_exporter.training.recipe import FEWEST_TURNS, USUAL_EPOCHS, Recipe
+from beliefd.errors import BeliefdError
+from beliefd_exporter.training.recipe import FEWEST_TURNS, GENERATORS, USUAL_EPOCHS, Architecture, Recipe
 
 # glibc otherwise hands each step's large tensors back to the kernel, and faults them in again on the next.
 _ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": "4000000000", "MALLOC_MMAP_THRESHOLD_": "1000000000"}
 _DEFAULTS = Recipe()
+_USUAL_EPOCHS = "; ".join(
+    [f"{USUAL_EPOCHS}, or {FEWEST_TURNS:,} turns", *(f"{name} {usual['epochs']}" for name, usual in GENERATORS.items())]
+)
 
 
 def _source(name: str, text: str, default: str = "none") -> Any:
@@ -33,14 +37,15 @@ def command(
     ] = None,
     out: Annotated[Path, option("out", "Folder for the checkpoint and the bundle.")] = Path("runs/default"),
     architecture: Annotated[
-        Literal["matcher", "sumbt"], option("architecture", "The default model's, or SUMBT as published.")
+        Architecture, option("architecture", "A tracker (matcher, sumbt) or a generator (sclstm, sequicity).")
     ] = _DEFAULTS.architecture,
     encoder: Annotated[
-        str, option("encoder", "A BERT-like encoder: a folder or a Hugging Face name.")
-    ] = _DEFAULTS.encoder,
+        str | None,
+        option("encoder", "A BERT-like encoder: a folder or a Hugging Face name.", show_default=_DEFAULTS.encoder),
+    ] = None,
     epochs: Annotated[
         float | None,
-        option("epochs", "Passes over the data.", min=0.001, show_default=f"{USUAL_EPOCHS}, or {FEWEST_TURNS:,} turns"),
+        option("epochs", "Passes over the data.", min=0.001, show_default=_USUAL_EPOCHS),
     ] = None,
     seed: Annotated[int, option("seed", "Seeds the weights and the data.")] = _DEFAULTS.seed,
     setting: Annotated[
@@ -49,15 +54,22 @@ def command(
     device: Annotated[Literal["auto", "cpu", "cuda"], option("device", "Where to train.")] = "auto",
     save_every: Annotated[float, option("save-every", "Seconds between saves.", min=0)] = 60,
 ) -> None:
-    """Train a tracker, export it and print the bundle's path. Run it again to resume."""
-    recipe = Recipe(architecture, encoder, seed, epochs).with_settings(setting or ())
+    """Train a model, export it and print the bundle's path. Run it again to resume."""
+    recipe = Recipe.usual(architecture, encoder=encoder, seed=seed, epochs=epochs).with_settings(setting or ())
+    is_generator = recipe.architecture in GENERATORS
+    if is_generator and (len(corpus or ()) != 1 or tables or schema or phrasings or start_from or encoder):
+        raise BeliefdError(f"--architecture {recipe.architecture} learns from one --corpus, and from nothing else")
     if sys.platform == "linux" and not _ALLOCATOR.keys() & os.environ.keys():
         os.execve(sys.executable, sys.orig_argv, os.environ | _ALLOCATOR)  # glibc reads them only at start-up
     with needs_export_extra():
         from beliefd_exporter.domains.domain import Sources
         from beliefd_exporter.loading import load_model
+        from beliefd_exporter.replies.run import train_generator
         from beliefd_exporter.training.run import train
 
+    if is_generator and corpus:
+        print(train_generator(recipe, corpus[0], out, device, save_every))
+        return
     start = load_model(DEFAULT_MODEL if start_from == "default" else Path(start_from)) if start_from else None
     sources = Sources(corpus or (), tables, schema, phrasings)
     print(train(recipe, sources, out, start=start, device=device, save_every_s=save_every))

@@ -31,6 +31,8 @@ from beliefd.client.results import (
     Limits,
     LookupResult,
     Model,
+    Realization,
+    Response,
     Schema,
     ServiceSchema,
     SessionState,
@@ -43,6 +45,8 @@ from beliefd.client.retrying import Retry
 from beliefd.client.sessions import AsyncSession, Session
 from beliefd.client.streaming import TurnRequest
 from beliefd.client.transport import Tls
+from beliefd.dialogue.acts import format_act
+from beliefd.dialogue.belief_span import BeliefSpan
 
 __all__ = [
     "AlreadyExistsError",
@@ -50,6 +54,7 @@ __all__ = [
     "AsyncClient",
     "AsyncSession",
     "Belief",
+    "BeliefSpan",
     "Change",
     "Client",
     "ClientError",
@@ -66,6 +71,8 @@ __all__ = [
     "NotFoundError",
     "OutOfRangeError",
     "OverloadedError",
+    "Realization",
+    "Response",
     "Retry",
     "Schema",
     "ServerFaultError",
@@ -81,4 +88,5 @@ __all__ = [
     "TurnRequest",
     "UnauthenticatedError",
     "UnavailableError",
+    "format_act",
 ]

@@ -12,6 +12,7 @@ from google.protobuf.struct_pb2 import Struct, Value
 from beliefd.client import results
 from beliefd.client.errors import InvalidArgumentError, error_from_status
 from beliefd.dialogue.schema import NO_INTENT
+from beliefd.v1 import generator_pb2
 from beliefd.v1 import tracker_pb2 as pb
 
 _Request = TypeVar("_Request")
@@ -52,6 +53,7 @@ def read_turn(reply: pb.TrackResponse) -> results.Turn:
         lookups={found.service: read_lookup(found) for found in reply.lookups},
         truncated=reply.truncated,
         model=reply.model,
+        belief_span=reply.belief_span,
     )
 
 
@@ -81,6 +83,21 @@ def read_lookup(found: pb.LookupResult) -> results.LookupResult:
         facets={slot: {each.value: each.count for each in found.facets[slot].values} for slot in sorted(found.facets)},
         answers={slot: _plain(found.answers[slot]) for slot in sorted(found.answers)},
     )
+
+
+def read_realization(reply: generator_pb2.RealizeResponse) -> results.Realization:
+    return results.Realization(
+        text=reply.text,
+        alternatives=list(reply.alternatives),
+        templated=reply.templated,
+        missed_slots=list(reply.missed_slots),
+        candidates=list(reply.candidates),
+        model=reply.model,
+    )
+
+
+def read_response(reply: generator_pb2.RespondResponse) -> results.Response:
+    return results.Response(reply.text, reply.belief_span, read_lookup(reply.lookup), reply.model)
 
 
 def read_model(reply: pb.Model) -> results.Model:

@@ -10,8 +10,9 @@ from beliefd.client import messages
 from beliefd.client.errors import ClientError
 from beliefd.client.messages import build, new_id
 from beliefd.client.plans import Call, Plan, operation
-from beliefd.client.results import LookupResult, Model, SessionState, Turn
+from beliefd.client.results import LookupResult, Model, Realization, Response, SessionState, Turn
 from beliefd.client.retrying import Sender
+from beliefd.v1 import generator_pb2
 from beliefd.v1 import tracker_pb2 as pb
 
 
@@ -34,6 +35,7 @@ class Operations:
         reference_time: datetime.datetime | None = None,
         time_zone: str = "",
         row_limit: int = 0,
+        include_belief_span: bool = False,
         timeout: float | None = None,
     ) -> Plan[Turn]:
         """Track one user turn. `session(...).track` sets the guards for you."""
@@ -48,6 +50,7 @@ class Operations:
             reference_time=reference_time,
             time_zone=time_zone,
             row_limit=row_limit,
+            include_belief_span=include_belief_span,
         )
         return messages.read_turn((yield from self._sender.send("Track", request, timeout)))
 
@@ -137,11 +140,12 @@ class Operations:
     @operation
     def lookup(
         self,
-        service: str,
+        service: str = "",
         constraints: Mapping[str, str] | None = None,
         *,
         excluded: Mapping[str, Iterable[str]] | None = None,
         requested_slots: Iterable[str] = (),
+        belief_span: str = "",
         page_size: int = 0,
         page_token: str = "",
         timeout: float | None = None,
@@ -156,6 +160,7 @@ class Operations:
                 for slot, values in (excluded or {}).items()
             },
             requested_slots=as_list(requested_slots),
+            belief_span=belief_span,
             page_size=page_size,
             page_token=page_token,
         )
@@ -164,6 +169,35 @@ class Operations:
     @operation
     def get_model(self, *, timeout: float | None = None) -> Plan[Model]:
         return messages.read_model((yield from self._sender.send("GetModel", pb.GetModelRequest(), timeout)))
+
+    @operation
+    def realize(
+        self,
+        act: str,
+        domain: str = "",
+        *,
+        seed: int | None = None,
+        include_candidates: bool = False,
+        timeout: float | None = None,
+    ) -> Plan[Realization]:
+        """Put an act, such as `?request(food)`, into words. `format_act` quotes values for you."""
+        request = build(
+            generator_pb2.RealizeRequest, act=act, domain=domain, seed=seed, include_candidates=include_candidates
+        )
+        return messages.read_realization((yield from self._sender.send("Realize", request, timeout)))
+
+    @operation
+    def respond(
+        self, user_utterance: str, system_utterance: str = "", *, belief_span: str = "", timeout: float | None = None
+    ) -> Plan[Response]:
+        """Answer a turn about restaurants. Pass each reply's `text` and `belief_span` with the next turn."""
+        request = build(
+            generator_pb2.RespondRequest,
+            user_utterance=user_utterance,
+            system_utterance=system_utterance,
+            belief_span=belief_span,
+        )
+        return messages.read_response((yield from self._sender.send("Respond", request, timeout)))
 
     @operation
     def is_serving(self, service: str = "", *, timeout: float = 5.0) -> Plan[bool]:

@@ -95,6 +95,7 @@ class Turn(_Tracked):
     lookups: dict[str, LookupResult]  # by service
     truncated: bool
     model: str
+    belief_span: str = ""
 
     @property
     def turn_count(self) -> int:
@@ -115,6 +116,24 @@ class StreamReply:
     request_id: str
     turn: Turn | None
     error: ClientError | None
+
+
+@dataclass(frozen=True)
+class Realization:
+    text: str
+    alternatives: list[str]
+    templated: bool
+    missed_slots: list[str]
+    candidates: list[str]
+    model: str
+
+
+@dataclass(frozen=True)
+class Response:
+    text: str
+    belief_span: str
+    lookup: LookupResult
+    model: str
 
 
 @dataclass(frozen=True)

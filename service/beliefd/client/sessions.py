@@ -43,6 +43,7 @@ class _Handle:
         reference_time: datetime.datetime | None = None,
         time_zone: str = "",
         row_limit: int = 0,
+        include_belief_span: bool = False,
         timeout: float | None = None,
     ) -> Plan[Turn]:
         """Track what the user said, after what the agent said. With `preview`, store nothing.
@@ -63,6 +64,7 @@ class _Handle:
                 reference_time=reference_time,
                 time_zone=time_zone,
                 row_limit=row_limit,
+                include_belief_span=include_belief_span,
                 timeout=timeout,
             )
 

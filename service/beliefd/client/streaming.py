@@ -26,6 +26,7 @@ class TurnRequest:
     reference_time: datetime.datetime | None = None
     time_zone: str = ""
     row_limit: int = 0
+    include_belief_span: bool = False
 
 
 class Feed:

@@ -16,8 +16,8 @@ from grpc_health.v1 import health_pb2_grpc
 from beliefd.client.errors import ClientError, error_from_status
 from beliefd.client.plans import Call, Plan
 from beliefd.errors import BeliefdError
+from beliefd.v1 import generator_pb2_grpc, tracker_pb2_grpc
 from beliefd.v1 import tracker_pb2 as pb
-from beliefd.v1 import tracker_pb2_grpc
 
 _Result = TypeVar("_Result")
 
@@ -30,6 +30,7 @@ _OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.max_receive_message_length", 64 << 20),
 )
+_STUBS: tuple[Any, ...] = (tracker_pb2_grpc.TrackerStub, generator_pb2_grpc.GeneratorStub, health_pb2_grpc.HealthStub)
 _LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\]):\d+")
 
 
@@ -93,8 +94,7 @@ class _Channels:
             else:
                 channel = self._library.insecure_channel(address, options)
             self._channels.append(channel)
-            stubs = (tracker_pb2_grpc.TrackerStub(channel), health_pb2_grpc.HealthStub(channel))
-            self._methods[address] = vars(stubs[0]) | vars(stubs[1])
+            self._methods[address] = {name: call for stub in _STUBS for name, call in vars(stub(channel)).items()}
 
     def _start(self, address: str, method: str, request: object, timeout: float | None) -> Any:
         if self._closed:

@@ -1,6 +1,7 @@
 """The files of a corpus, whether they lie in a folder or in a zip."""
 
 import codecs
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +17,7 @@ T = TypeVar("T")
 
 MAX_FILE_BYTES = 2 * 1024**3
 MAX_DEPTH = 4
+_BANNER = re.compile(r"\A(?:\s*#.*\n)+")
 
 
 class CorpusError(BeliefdError):
@@ -51,6 +53,10 @@ class CorpusFiles:
 
     def json(self, name: str, shape: type[T]) -> T:
         return self.decode(name, self._bytes(name), shape)
+
+    def json_below_banner(self, name: str, shape: type[T]) -> T:
+        """Cambridge's corpora open with a copyright notice in lines of `#`."""
+        return self.decode(name, _BANNER.sub("", self.text(name)), shape)
 
     def decode(self, name: str, content: bytes | str | msgspec.Raw, shape: type[T]) -> T:
         try:

@@ -249,20 +249,9 @@ def _look_up(tables: Tables, state: DialogueState, report: TurnReport) -> list[L
     for service in report.services:
         if service not in tables.services:
             continue
-        # SUMBT can answer with a stray value of its ontology, such as a time of "after 11:30".
-        values = {
-            slot: belief.value
-            for slot, belief in state.beliefs.items()
-            if service_of(slot) == service and tables.accepts(slot, belief.value)
-        }
-        excluded = {
-            slot: [value for value in ruled_out if tables.accepts(slot, value)]
-            for slot, ruled_out in state.excluded.items()
-            if service_of(slot) == service
-        }
         requested = [slot for slot in report.requested if service_of(slot) == service]
         try:
-            results.append(tables.lookup(service, values, excluded, requested, report.row_limit))
+            results.append(tables.lookup_state(service, state.values, state.excluded, requested, report.row_limit))
         except QueryError as error:
             # The turn is stored by now, and INVALID_ARGUMENT would tell the caller that it is not.
             log_fault(f"the {service} table refused a session's state", error)

@@ -1,7 +1,9 @@
 """Why a request is refused. The reasons are those of ErrorReason in the .proto."""
 
+import contextlib
 import logging
 import traceback
+from collections.abc import Iterator
 from enum import Enum, auto
 
 from beliefd.errors import BeliefdError
@@ -29,6 +31,8 @@ class Reason(Enum):
     REQUEST_ID_REUSED = auto()
     PAGE_TOKEN_REFUSED = auto()
     INVALID_SNAPSHOT = auto()
+    INVALID_ACT = auto()
+    INVALID_BELIEF_SPAN = auto()
     SESSION_NOT_FOUND = auto()
     REQUEST_ALREADY_APPLIED = auto()
     SESSION_EXISTS = auto()
@@ -38,6 +42,7 @@ class Reason(Enum):
     SESSION_DAMAGED = auto()
     SLOT_REMOVED = auto()
     UNSUPPORTED_VERSION = auto()
+    GENERATOR_UNAVAILABLE = auto()
     QUEUE_FULL = auto()
     TOO_MANY_SESSIONS = auto()
     SESSION_CONTENDED = auto()
@@ -53,6 +58,15 @@ class RequestError(BeliefdError):
     def __init__(self, reason: Reason, message: str) -> None:
         super().__init__(message)
         self.reason = reason
+
+
+@contextlib.contextmanager
+def reading(reason: Reason) -> Iterator[None]:
+    """Gives a mistake that the block finds in the request its reason."""
+    try:
+        yield
+    except BeliefdError as error:
+        raise RequestError(reason, str(error)) from None
 
 
 _REASONS: dict[type, Reason] = {

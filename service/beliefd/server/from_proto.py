@@ -2,8 +2,10 @@
 
 import datetime
 
+from beliefd.dialogue.belief_span import BeliefSpan
+from beliefd.dialogue.schema import service_of
 from beliefd.server import requests
-from beliefd.server.errors import Reason, RequestError
+from beliefd.server.errors import Reason, RequestError, reading
 from beliefd.tables.errors import quote
 from beliefd.v1 import tracker_pb2 as pb
 
@@ -81,11 +83,26 @@ def lookup(message: pb.LookupRequest) -> requests.LookupRequest:
     for slot, listed in message.excluded.items():
         if not all(value.HasField("string_value") for value in listed.values):
             raise RequestError(Reason.INVALID_VALUE, f"the excluded values of {quote(slot)} must all be strings")
+    span, service = belief_span(message.belief_span), message.service
+    if not service and message.belief_span:
+        services = {service_of(slot) for slot in (*span.values, *span.excluded, *span.requested)}
+        if len(services) != 1:
+            raise RequestError(Reason.INVALID_FIELD, f"belief_span speaks of {len(services)} services; set service")
+        (service,) = services
+    excluded = {slot: values for slot, values in span.excluded.items() if service_of(slot) == service}
+    for slot, listed in message.excluded.items():
+        excluded.setdefault(slot, []).extend(value.string_value for value in listed.values)
+    constraints = {slot: value for slot, value in span.values.items() if service_of(slot) == service}
     return requests.LookupRequest(
-        service=message.service,
-        constraints=dict(message.constraints),
-        excluded={slot: [value.string_value for value in listed.values] for slot, listed in message.excluded.items()},
-        requested_slots=list(message.requested_slots),
+        service=service,
+        constraints=constraints | dict(message.constraints),
+        excluded=excluded,
+        requested_slots=[*(slot for slot in span.requested if service_of(slot) == service), *message.requested_slots],
         page_size=message.page_size,
         page_token=message.page_token,
     )
+
+
+def belief_span(text: str) -> BeliefSpan:
+    with reading(Reason.INVALID_BELIEF_SPAN):
+        return BeliefSpan.parse(text) if text else BeliefSpan()

@@ -49,14 +49,7 @@ class TurnRequest(SessionRequest, frozen=True, kw_only=True):
 
     def check(self, limits: Limits) -> None:
         super().check(limits)
-        if not self.user.strip():
-            raise RequestError(Reason.INVALID_UTTERANCE, "user_utterance is blank; send what the user said")
-        for field, text in (("user_utterance", self.user), ("system_utterance", self.system)):
-            if len(text) > limits.max_utterance_chars:
-                raise RequestError(
-                    Reason.INVALID_UTTERANCE,
-                    f"{field} has {len(text)} characters; send at most {limits.max_utterance_chars}",
-                )
+        check_utterances(self.system, self.user, limits)
         _check_not_negative("turn_index", self.turn_index)
         _check_rows("row_limit", self.row_limit, limits)
         if self.time_zone and self.time_zone not in _time_zones():
@@ -129,6 +122,17 @@ class LookupRequest(msgspec.Struct, frozen=True, kw_only=True):
         for name, texts in self.excluded.items():
             _check_lengths(name, texts)
         _check_rows("page_size", self.page_size, limits)
+
+
+def check_utterances(system: str, user: str, limits: Limits) -> None:
+    if not user.strip():
+        raise RequestError(Reason.INVALID_UTTERANCE, "user_utterance is blank; send what the user said")
+    for field, text in (("user_utterance", user), ("system_utterance", system)):
+        if len(text) > limits.max_utterance_chars:
+            raise RequestError(
+                Reason.INVALID_UTTERANCE,
+                f"{field} has {len(text)} characters; send at most {limits.max_utterance_chars}",
+            )
 
 
 def check_known_values(values: Mapping[str, str], schema: Schema, tables: Tables) -> None:

@@ -18,13 +18,15 @@ from beliefd.server.access import Tokens, tls_credentials
 from beliefd.server.calls import Gate, Observer
 from beliefd.server.catalog import CatalogSource
 from beliefd.server.engine import Engine
+from beliefd.server.generating import Generators
+from beliefd.server.generator_servicer import GENERATOR, GeneratorServicer
 from beliefd.server.health import Health
 from beliefd.server.logs import log_call
 from beliefd.server.metrics import Metrics, serving_metrics
 from beliefd.server.servicer import TRACKER, TrackerServicer
 from beliefd.server.settings import Settings
 from beliefd.server.starting import start_engine
-from beliefd.v1 import tracker_pb2_grpc
+from beliefd.v1 import generator_pb2_grpc, tracker_pb2_grpc
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +47,8 @@ async def serve(settings: Settings, announce: Callable[[str], None]) -> None:
         observers: list[Observer] = [log_call] if settings.logs.calls else []
         if settings.trace:
             observers.append(_start_tracing(cleanup))
+        generators = Generators(settings.engine.generator, settings.engine.responder)
+        cleanup.callback(generators.close)
         engine, source = await start_engine(settings.engine, cleanup)
         status = Health(engine)
         await status.check()
@@ -53,7 +57,8 @@ async def serve(settings: Settings, announce: Callable[[str], None]) -> None:
             return
         metrics = _start_metrics(settings, engine, cleanup)
         gate = Gate(tokens, [*observers, metrics.observe] if metrics else observers)
-        address = await _open_ports(settings, credentials, status, engine, gate, cleanup)
+        servicers = TrackerServicer(engine, gate), GeneratorServicer(generators, engine, gate)
+        address = await _open_ports(settings, credentials, status, *servicers, cleanup)
         loop.add_signal_handler(signal.SIGINT, stop.set)
         # What is loaded by now lives as long as the process, and would be walked at every full collection.
         gc.freeze()
@@ -116,8 +121,8 @@ async def _open_ports(
     settings: Settings,
     credentials: grpc.ServerCredentials | None,
     status: Health,
-    engine: Engine,
-    gate: Gate,
+    tracker: TrackerServicer,
+    generator: GeneratorServicer,
     cleanup: contextlib.AsyncExitStack,
 ) -> str:
     """Returns the main port's address."""
@@ -134,8 +139,9 @@ async def _open_ports(
         address = await start(listening.new_server(shared, 0), settings.health_port, None)
         log.info("health is served without TLS on %s", address)
     main = listening.new_server(shared, settings.max_connection_age)
-    tracker_pb2_grpc.add_TrackerServicer_to_server(TrackerServicer(engine, gate), main)
-    reflection.enable_server_reflection((TRACKER, health.SERVICE_NAME, reflection.SERVICE_NAME), main)
+    tracker_pb2_grpc.add_TrackerServicer_to_server(tracker, main)
+    generator_pb2_grpc.add_GeneratorServicer_to_server(generator, main)
+    reflection.enable_server_reflection((TRACKER, GENERATOR, health.SERVICE_NAME, reflection.SERVICE_NAME), main)
     return await start(main, settings.port, credentials)
 
 

@@ -29,7 +29,7 @@ class TrackerServicer(tracker_pb2_grpc.TrackerServicer):
 
     async def TrackStream(self, request_iterator: object, context: Context) -> None:  # type: ignore[override]
         async with self._admit(context, "TrackStream"):
-            if not await TurnStream(context, partial(self._answer, context)).run(self._gate.draining):
+            if not await TurnStream(context, partial(self.answer_turn, context=context)).run(self._gate.draining):
                 raise draining_error()
 
     async def GetSession(self, request: pb.GetSessionRequest, context: Context) -> pb.Session:
@@ -76,7 +76,8 @@ class TrackerServicer(tracker_pb2_grpc.TrackerServicer):
     def _admit(self, context: Context, method: str, request_id: str = "") -> AbstractAsyncContextManager[Call]:
         return self._gate.admit(context, f"{TRACKER}/{method}", request_id)
 
-    async def _answer(self, context: Context, request: pb.TrackRequest) -> pb.TrackStreamResponse:
+    async def answer_turn(self, request: pb.TrackRequest, context: Context) -> pb.TrackStreamResponse:
+        """One turn of a stream."""
         reply = pb.TrackStreamResponse(session_id=request.session_id, request_id=request.request_id)
         with self._gate.observe(context, f"{TRACKER}/TrackStream.turn", request.request_id) as call:
             self._gate.authenticate(call)  # at each turn, so that revoking a token reaches streams that are open
@@ -91,6 +92,8 @@ class TrackerServicer(tracker_pb2_grpc.TrackerServicer):
         deadline = None if remaining is None else time.monotonic() + remaining
         result = await self._engine.track(from_proto.turn(request, call.tenant, deadline), call.watch)
         reply = to_proto.turn(request.session_id, result, self._schema)
+        if request.include_belief_span:
+            reply.belief_span = to_proto.belief_span(result, self._schema)
         if request.include_diagnostics:
             reply.diagnostics.batch_size = call.watch.batch_size
         call.watch.lap("reply")

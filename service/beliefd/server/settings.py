@@ -9,6 +9,8 @@ from beliefd.server.limits import Limits
 @dataclass(frozen=True, kw_only=True)
 class EngineSettings:
     model: Path
+    generator: Path
+    responder: Path
     device: str
     threads: int
     threads_per_run: int = 1

@@ -6,6 +6,7 @@ import functools
 import msgspec
 from google.protobuf.struct_pb2 import Struct
 
+from beliefd.dialogue.belief_span import BeliefSpan
 from beliefd.dialogue.frames import Frame, build_frames
 from beliefd.dialogue.schema import Schema
 from beliefd.dialogue.state import DialogueState
@@ -43,6 +44,13 @@ def turn(session_id: str, result: TurnResult, schema: Schema) -> pb.TrackRespons
     for found in result.lookups:
         fill_lookup(reply.lookups.add(), found)
     return reply
+
+
+def belief_span(result: TurnResult, schema: Schema) -> str:
+    beliefs, excluded = result.state.beliefs, result.state.excluded
+    values = {slot: beliefs[slot].value for slot in schema.in_order(beliefs)}
+    ruled_out = {slot: list(excluded[slot]) for slot in schema.in_order(excluded)}
+    return str(BeliefSpan(values, ruled_out, schema.in_order(result.report.requested)))
 
 
 def session(session_id: str, entry: Entry, schema: Schema) -> pb.Session:

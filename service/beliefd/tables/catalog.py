@@ -43,10 +43,20 @@ class Tables:
         table = self.by_service.get(service_of(slot))
         return table is not None and slot in table.columns and table.columns[slot].code(value_key(text)) != ABSENT
 
-    def accepts(self, slot: str, text: str) -> bool:
-        """Whether a lookup takes it as a constraint or an exclusion."""
-        parser = self._parsers.get(service_of(slot))
-        return parser is not None and parser.can_read(slot, text)
+    def lookup_state(
+        self,
+        service: str,
+        values: Mapping[str, str],
+        excluded: Mapping[str, Sequence[str]],
+        requested_slots: Sequence[str],
+        page_size: int,
+    ) -> LookupResult:
+        """Takes a model's state for all services, and passes over stray values, such as a time of "after 11:30"."""
+        can_read = self._parsers[service].can_read
+        own = self.by_service[service].slots
+        constraints = {slot: value for slot, value in values.items() if slot in own and can_read(slot, value)}
+        unwanted = {slot: [v for v in each if can_read(slot, v)] for slot, each in excluded.items() if slot in own}
+        return self.lookup(service, constraints, unwanted, requested_slots, page_size)
 
     def lookup(
         self,

@@ -96,6 +96,10 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """INVALID_ARGUMENT. The token is of another query, or the tables were replaced. Start from the first page."""
     INVALID_SNAPSHOT: _ErrorReason.ValueType  # 9
     """INVALID_ARGUMENT. The bytes are not a valid snapshot. Do not retry."""
+    INVALID_ACT: _ErrorReason.ValueType  # 28
+    """INVALID_ARGUMENT. The act is malformed; the message gives the position, in code points from 0. Do not retry."""
+    INVALID_BELIEF_SPAN: _ErrorReason.ValueType  # 29
+    """INVALID_ARGUMENT. The belief span is malformed; the message gives the position. Do not retry."""
     SESSION_NOT_FOUND: _ErrorReason.ValueType  # 10
     """NOT_FOUND. The session never existed, was deleted or has expired. Do not retry; start again or import it."""
     REQUEST_ALREADY_APPLIED: _ErrorReason.ValueType  # 11
@@ -114,8 +118,10 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """FAILED_PRECONDITION. The session has a value for a slot that this model lacks. Do not retry; clear the slot."""
     UNSUPPORTED_VERSION: _ErrorReason.ValueType  # 18
     """FAILED_PRECONDITION. The session or snapshot is in a format that this server cannot read. Do not retry here."""
+    GENERATOR_UNAVAILABLE: _ErrorReason.ValueType  # 30
+    """FAILED_PRECONDITION. The generator's bundle is damaged, or Respond lacks its table. Do not retry here."""
     QUEUE_FULL: _ErrorReason.ValueType  # 19
-    """RESOURCE_EXHAUSTED. The server has too many turns in hand. Retry."""
+    """RESOURCE_EXHAUSTED. The server has too many turns in hand, or replies to write. Retry."""
     TOO_MANY_SESSIONS: _ErrorReason.ValueType  # 20
     """RESOURCE_EXHAUSTED. The store holds as many sessions as it may. Retry."""
     SESSION_CONTENDED: _ErrorReason.ValueType  # 21
@@ -159,6 +165,10 @@ PAGE_TOKEN_REFUSED: ErrorReason.ValueType  # 8
 """INVALID_ARGUMENT. The token is of another query, or the tables were replaced. Start from the first page."""
 INVALID_SNAPSHOT: ErrorReason.ValueType  # 9
 """INVALID_ARGUMENT. The bytes are not a valid snapshot. Do not retry."""
+INVALID_ACT: ErrorReason.ValueType  # 28
+"""INVALID_ARGUMENT. The act is malformed; the message gives the position, in code points from 0. Do not retry."""
+INVALID_BELIEF_SPAN: ErrorReason.ValueType  # 29
+"""INVALID_ARGUMENT. The belief span is malformed; the message gives the position. Do not retry."""
 SESSION_NOT_FOUND: ErrorReason.ValueType  # 10
 """NOT_FOUND. The session never existed, was deleted or has expired. Do not retry; start again or import it."""
 REQUEST_ALREADY_APPLIED: ErrorReason.ValueType  # 11
@@ -177,8 +187,10 @@ SLOT_REMOVED: ErrorReason.ValueType  # 17
 """FAILED_PRECONDITION. The session has a value for a slot that this model lacks. Do not retry; clear the slot."""
 UNSUPPORTED_VERSION: ErrorReason.ValueType  # 18
 """FAILED_PRECONDITION. The session or snapshot is in a format that this server cannot read. Do not retry here."""
+GENERATOR_UNAVAILABLE: ErrorReason.ValueType  # 30
+"""FAILED_PRECONDITION. The generator's bundle is damaged, or Respond lacks its table. Do not retry here."""
 QUEUE_FULL: ErrorReason.ValueType  # 19
-"""RESOURCE_EXHAUSTED. The server has too many turns in hand. Retry."""
+"""RESOURCE_EXHAUSTED. The server has too many turns in hand, or replies to write. Retry."""
 TOO_MANY_SESSIONS: ErrorReason.ValueType  # 20
 """RESOURCE_EXHAUSTED. The store holds as many sessions as it may. Retry."""
 SESSION_CONTENDED: ErrorReason.ValueType  # 21
@@ -214,6 +226,7 @@ class TrackRequest(_message.Message):
     TIME_ZONE_FIELD_NUMBER: _builtins.int
     ROW_LIMIT_FIELD_NUMBER: _builtins.int
     INCLUDE_DIAGNOSTICS_FIELD_NUMBER: _builtins.int
+    INCLUDE_BELIEF_SPAN_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     """Required. Any text that the caller chooses, of at most 256 bytes."""
     user_utterance: _builtins.str
@@ -241,6 +254,8 @@ class TrackRequest(_message.Message):
     """Rows in each lookup, at most 100. Default (0): 5."""
     include_diagnostics: _builtins.bool
     """Fill TrackResponse.diagnostics. Default: off."""
+    include_belief_span: _builtins.bool
+    """Fill TrackResponse.belief_span. Default: off."""
     @_builtins.property
     def reference_time(self) -> _timestamp_pb2.Timestamp:
         """The moment at which the user spoke, for "tomorrow". Default: now."""
@@ -259,10 +274,11 @@ class TrackRequest(_message.Message):
         time_zone: _builtins.str = ...,
         row_limit: _builtins.int = ...,
         include_diagnostics: _builtins.bool = ...,
+        include_belief_span: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_revision", b"_expected_revision", "_turn_index", b"_turn_index", "expected_revision", b"expected_revision", "reference_time", b"reference_time", "turn_index", b"turn_index"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_revision", b"_expected_revision", "_turn_index", b"_turn_index", "expected_revision", b"expected_revision", "include_diagnostics", b"include_diagnostics", "preview", b"preview", "reference_time", b"reference_time", "request_id", b"request_id", "row_limit", b"row_limit", "session_id", b"session_id", "system_utterance", b"system_utterance", "time_zone", b"time_zone", "turn_index", b"turn_index", "user_utterance", b"user_utterance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_revision", b"_expected_revision", "_turn_index", b"_turn_index", "expected_revision", b"expected_revision", "include_belief_span", b"include_belief_span", "include_diagnostics", b"include_diagnostics", "preview", b"preview", "reference_time", b"reference_time", "request_id", b"request_id", "row_limit", b"row_limit", "session_id", b"session_id", "system_utterance", b"system_utterance", "time_zone", b"time_zone", "turn_index", b"turn_index", "user_utterance", b"user_utterance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__expected_revision: _TypeAlias = _typing.Literal["expected_revision"]  # noqa: Y015
     _WhichOneofArgType__expected_revision: _TypeAlias = _typing.Literal["_expected_revision", b"_expected_revision"]  # noqa: Y015
@@ -314,6 +330,7 @@ class TrackResponse(_message.Message):
     TRUNCATED_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     DIAGNOSTICS_FIELD_NUMBER: _builtins.int
+    BELIEF_SPAN_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     """As in the request."""
     turn_index: _builtins.int
@@ -324,6 +341,14 @@ class TrackResponse(_message.Message):
     """The model could not read the whole of the utterances."""
     model: _builtins.str
     """The model that tracked the turn: its name, "@", and the first 12 characters of its digest."""
+    belief_span: _builtins.str
+    """Only with include_belief_span. The values, the exclusions and this turn's requests, as one line:
+
+      restaurant-area=centre restaurant-food="modern european" hotel-area!=west EOS_Z1 restaurant-phone EOS_Z2
+
+    A name or value is bare if it has only letters, digits and _:+.&'/- and is neither marker. Any other is a JSON
+    string. An empty state is "EOS_Z1 EOS_Z2".
+    """
     @_builtins.property
     def frames(self) -> _containers.RepeatedCompositeFieldContainer[Global___Frame]:
         """One for each service with a value, an active intent or a request, in schema order."""
@@ -369,10 +394,11 @@ class TrackResponse(_message.Message):
         truncated: _builtins.bool = ...,
         model: _builtins.str = ...,
         diagnostics: Global___Diagnostics | None = ...,
+        belief_span: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["diagnostics", b"diagnostics"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acts", b"acts", "beliefs", b"beliefs", "changes", b"changes", "diagnostics", b"diagnostics", "excluded", b"excluded", "frames", b"frames", "lookups", b"lookups", "model", b"model", "revision", b"revision", "session_id", b"session_id", "truncated", b"truncated", "turn_index", b"turn_index"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acts", b"acts", "belief_span", b"belief_span", "beliefs", b"beliefs", "changes", b"changes", "diagnostics", b"diagnostics", "excluded", b"excluded", "frames", b"frames", "lookups", b"lookups", "model", b"model", "revision", b"revision", "session_id", b"session_id", "truncated", b"truncated", "turn_index", b"turn_index"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1139,13 +1165,18 @@ class LookupRequest(_message.Message):
     REQUESTED_SLOTS_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    BELIEF_SPAN_FIELD_NUMBER: _builtins.int
     service: _builtins.str
-    """Required. A service that has a table; see Model.table_services."""
+    """A service that has a table; see Model.table_services. Required, unless belief_span speaks of only one."""
     page_size: _builtins.int
     """Rows to return, at most 100. Default (0): 5."""
     page_token: _builtins.str
     """The next_page_token of the same query. That of another query, or of tables since replaced, is
     PAGE_TOKEN_REFUSED. Default: the first page.
+    """
+    belief_span: _builtins.str
+    """As in TrackResponse. Its values, exclusions and requests for `service` join the fields above, whose constraints
+    win. Default: none.
     """
     @_builtins.property
     def constraints(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
@@ -1168,10 +1199,11 @@ class LookupRequest(_message.Message):
         requested_slots: _abc.Iterable[_builtins.str] | None = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        belief_span: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "excluded", b"excluded", "page_size", b"page_size", "page_token", b"page_token", "requested_slots", b"requested_slots", "service", b"service"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["belief_span", b"belief_span", "constraints", b"constraints", "excluded", b"excluded", "page_size", b"page_size", "page_token", b"page_token", "requested_slots", b"requested_slots", "service", b"service"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from beliefd.client import Client
-from tests.exporter.sumbt.conftest import Reference
+from tests.exporter.conftest import Reference
 from tests.support.server import ServerProcess
 
 

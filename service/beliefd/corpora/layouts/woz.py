@@ -1,6 +1,5 @@
 """WOZ 2.0 (`woz_<split>_en.json`) and CamRest676 (`CamRest676.json`), which label turns alike."""
 
-import re
 from collections.abc import Iterable
 
 import msgspec
@@ -15,7 +14,6 @@ MARKERS = (*_WOZ_FILES.values(), _CAMREST_FILE)
 
 # CamRest676 has no official split. Sequicity's is 3:1:1 in file order: these are its bounds, in fifths.
 _CAMREST_FIFTHS = {"train": (0, 3), "dev": (3, 4), "test": (4, 5)}
-_COPYRIGHT_BANNER = re.compile(r"\A(?:#.*\n)+")
 
 
 class _Label(msgspec.Struct):
@@ -54,7 +52,7 @@ class _CamRestDialogue(msgspec.Struct):
 
 def read(files: CorpusFiles, split: Split) -> list[Dialogue]:
     if name := files.find_one(_CAMREST_FILE):
-        everything = files.decode(name, _COPYRIGHT_BANNER.sub("", files.text(name)), list[_CamRestDialogue])
+        everything = files.json_below_banner(name, list[_CamRestDialogue])
         start, end = (len(everything) * fifths // 5 for fifths in _CAMREST_FIFTHS[split])
         return [_camrest_dialogue(raw) for raw in everything[start:end]]
     if name := files.find_one(_WOZ_FILES[split]):

@@ -1,0 +1,230 @@
+"""beliefd against its baselines, side by side in one run. Linux only; about ten minutes on two cores.
+
+python benchmarks/compare.py CORPORA --tables PATH [--peer mosec=PYTHON ...] [--plot FILE]
+
+CORPORA holds multiwoz-2.4-test.zip, multiwoz-2.2.zip and multiwoz-2.0-tsv.zip. Each PYTHON is that of an environment
+with beliefd and mosec, litserve or (for triton) nvidia-pytriton. Contestants take turns in short rounds, and a ratio
+is the median of the rounds' ratios.
+"""
+
+import asyncio
+import contextlib
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from beliefd.bench.calling import Target
+from beliefd.bench.generator import Generator
+from beliefd.bench.load import Load
+from beliefd.bench.report import Report
+from beliefd.bench.usage import resident_mb
+from beliefd.bundled import DEFAULT_MODEL
+from beliefd.client.local_server import LocalServer
+from beliefd.corpora import read_corpus
+from beliefd.evaluation.corpus import fill_silences, to_script
+from beliefd.tracker.bundle import read_manifest
+from beliefd.tracker.cores import usable_cores
+
+SESSIONS = 32
+PARTS = ("throughput", "sumbt", "lone", "crowd", "accuracy")
+WARM_UP = 1.0
+
+
+def say(text: object) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def rounds_of(contestants: dict[str, Callable[[], dict[str, float]]], count: int) -> dict[str, list[dict[str, float]]]:
+    results = {name: [] for name in contestants}
+    for number in range(count):
+        for name in list(contestants)[:: -1 if number % 2 else 1]:
+            results[name].append(contestants[name]())
+            say(f"{name}: {results[name][-1]}")
+    return results
+
+
+def medians(results: dict[str, list[dict[str, float]]]) -> dict[str, dict[str, float]]:
+    return {
+        name: {key: round(statistics.median(run[key] for run in runs), 2) for key in runs[0]}
+        for name, runs in results.items()
+    }
+
+
+def ratio(results, ours: str, theirs: str, our_key: str = "rate", their_key: str = "rate") -> dict[str, float]:
+    ratios = [one[our_key] / other[their_key] for one, other in zip(results[ours], results[theirs], strict=True)]
+    spread = {"median": statistics.median(ratios), "lowest": min(ratios), "highest": max(ratios)}
+    return {name: round(value, 3) for name, value in spread.items()}
+
+
+class Race:
+    def __init__(self, corpora: Path, tables: Path, rounds: int, seconds: float, stack: contextlib.ExitStack) -> None:
+        from race.bare import BareModel
+        from race.peers import free_port
+
+        self.corpora, self.tables, self.rounds, self.seconds, self.cores = (
+            corpora,
+            tables,
+            rounds,
+            seconds,
+            usable_cores(),
+        )
+        self.dialogues = [
+            fill_silences(dialogue) for dialogue in read_corpus(corpora / "multiwoz-2.4-test.zip", "test")
+        ]
+        self.dialogues = self.dialogues[::25]  # so that every contestant gets through the same ones in a round
+        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self.generator = stack.enter_context(Generator([to_script(dialogue).turns for dialogue in self.dialogues]))
+        self.metrics_port = free_port()
+        self.server = stack.enter_context(self.start("--metrics-port", str(self.metrics_port)))
+        self.bare = BareModel(self.dialogues, tables)
+
+    def start(self, *flags: str | Path) -> LocalServer:
+        return LocalServer("--tables", self.tables, "--device", "cpu", *flags)
+
+    def load(self, target, **load) -> Report:
+        report = self.generator.run(target, Load(**{"seconds": self.seconds, "warm_up": WARM_UP} | load))
+        if report.errors:
+            raise SystemExit(f"turns failed: {report.errors}")
+        return report
+
+    def figures(self, target, sessions: int = SESSIONS) -> dict[str, float]:
+        report = self.load(target, sessions=sessions)
+        return {
+            "rate": report.turns_per_second,
+            "rate_without_client": round(report.turns_per_second / (1 - report.client_cores / self.cores), 2),
+            "p50_ms": report.latency_ms.p50,
+            "p99_ms": report.latency_ms.p99,
+            "batch": report.mean_batch_size or 0,
+        }
+
+    def served(self, server: LocalServer, sessions: int = SESSIONS) -> Callable[[], dict[str, float]]:
+        return lambda: self.figures(Target(address=[server.address], timeout=60), sessions)
+
+    def through_peer(self, peer) -> dict[str, float]:
+        with peer.awake():
+            return self.figures(peer.target)
+
+    def fastest_peer(self, pythons: dict[str, str]):
+        """Each trial is judged against the bare loop just before and after it."""
+        from race.peers import Peer, Tuning
+
+        share = SESSIONS // self.cores
+        tunings = (Tuning(self.cores, 1, share, 10), Tuning(self.cores, 1, max(2, share // 2), 2))
+        trials = {}
+        for name, python in pythons.items():
+            for tuning in tunings:
+                with Peer(name, python, self.tables, tuning) as peer:
+                    before, rate = self.bare.rate(self.cores, 1), self.through_peer(peer)["rate"]
+                    trials[name, tuning] = round(2 * rate / (before + self.bare.rate(self.cores, 1)), 3)
+                say(f"{name}, {tuning}: {trials[name, tuning]} of the bare loop")
+        name, tuning = max(trials, key=trials.get)
+        return Peer(name, pythons[name], self.tables, tuning), {f"{n}, {t}": share for (n, t), share in trials.items()}
+
+    def throughput(self, pythons: dict[str, str]) -> dict[str, object]:
+        with contextlib.ExitStack() as stack:
+            peer, trials = self.fastest_peer(pythons) if pythons else (None, {})
+            contestants = {
+                "bare": lambda: {"rate": round(self.bare.rate(self.cores, self.seconds), 2)},
+                "beliefd": self.served(self.server),
+                **({"peer": lambda: self.through_peer(peer)} if peer and stack.enter_context(peer) else {}),
+                "unbatched": self.served(stack.enter_context(self.start("--max-batch", "1"))),
+            }
+            results = rounds_of(contestants, self.rounds)
+        ratios = {
+            "over_bare": ratio(results, "beliefd", "bare", "rate_without_client"),
+            "over_unbatched": ratio(results, "beliefd", "unbatched"),
+        }
+        if peer:
+            ratios["over_peer"] = ratio(results, "beliefd", "peer")
+            ratios["p99_over_peer"] = ratio(results, "beliefd", "peer", "p99_ms", "p99_ms")
+            ratios["peer_over_bare"] = ratio(results, "peer", "bare", "rate_without_client")
+        return {"peer_trials": trials, **medians(results), **ratios}
+
+    def sumbt(self) -> dict[str, object]:
+        from race.published import PublishedSumbt
+
+        published = PublishedSumbt(self.corpora / "multiwoz-2.0-tsv.zip", self.folder)
+        dev = read_corpus(self.corpora / "multiwoz-2.2.zip", "dev")[:8]
+        with contextlib.ExitStack() as stack:
+            contestants = {
+                "default": self.served(self.server),
+                "published": lambda: {"rate": round(published.rate(self.seconds / 2), 2)},
+            }
+            for precision in ("int8", "fp32"):
+                server = stack.enter_context(self.start("--model", published.export(precision, dev)))
+                contestants[precision] = self.served(server, 4 * self.cores)
+            results = rounds_of(contestants, min(self.rounds, 3))
+        ratios = {f"{name}_over_published": ratio(results, name, "published") for name in ("default", "int8", "fp32")}
+        return medians(results) | ratios
+
+    def lone(self) -> dict[str, object]:
+        from race import lone
+
+        return {
+            "against_bare": lone.against_bare_model(self.server.address, self.metrics_port, self.bare),
+            "turn_400": lone.late_against_first(self.server.address, self.bare.turns),
+        }
+
+    def crowd(self) -> dict[str, object]:
+        from race.crowd import CrowdTarget, fill
+
+        states = [turn.state for turn in self.bare.turns if turn.state.turn_count]
+        with contextlib.ExitStack() as stack:
+
+            def crowded(count: int) -> Callable[[], dict[str, float]]:
+                asyncio.run(fill(store := self.folder / f"{count}.db", count, states))
+                stored = {"bytes_per_session": store.stat().st_size // count}
+                server = stack.enter_context(self.start("--store", f"sqlite:///{store}"))
+                target = CrowdTarget(server.address, count)
+                return lambda: self.figures(target) | stored | {"resident_mb": round(resident_mb(server.pid))}
+
+            results = rounds_of({"10000": crowded(10_000), "100000": crowded(100_000)}, self.rounds)
+        return medians(results) | {"ratio": ratio(results, "100000", "10000")}
+
+    def accuracy(self) -> dict[str, float]:
+        """On the dev dialogues that the manifest's figure is of."""
+        scores = read_manifest(DEFAULT_MODEL).scores
+        flags = ["--address", self.server.address, "--limit", str(scores["dev_dialogues"]), "--concurrency", "32"]
+        command = [sys.executable, "-m", "beliefd", "evaluate", self.corpora / "multiwoz-2.2.zip", "--json", *flags]
+        served = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["joint_goal_accuracy"]
+        return {"served": round(100 * served, 2), "before_quantising": scores["before_export"]["joint_goal_accuracy"]}
+
+    def plot(self, path: Path) -> dict[str, object]:
+        from beliefd.bench.plot import draw
+
+        target = Target(address=[self.server.address])
+        reports = [self.load(target, sessions=count) for count in (1, 4, SESSIONS)]
+        peak = reports[-1].turns_per_second
+        reports += [self.load(target, rate=round(share * peak), seconds=8) for share in (0.2, 0.4, 0.6, 0.8)]
+        draw(path, reports, f"The default model on {self.cores} cores")
+        return {r.label: [r.turns_per_second, r.latency_ms.p50, r.latency_ms.p99] for r in reports}
+
+
+def main(
+    corpora: Path,
+    tables: Annotated[Path, typer.Option(help="The Cambridge tables.")],
+    peer: Annotated[list[str] | None, typer.Option(help="mosec=PYTHON, litserve=PYTHON or triton=PYTHON.")] = None,
+    only: Annotated[list[str] | None, typer.Option(help=f"Some of {', '.join(PARTS)}.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Also draw latency against throughput.")] = None,
+    rounds: Annotated[int, typer.Option(min=1, max=25)] = 5,
+    seconds: Annotated[float, typer.Option(min=0.5, max=60, help="Of each contestant in each round.")] = 5,
+) -> None:
+    """Prints a line of JSON for each part."""
+    with contextlib.ExitStack() as stack:
+        race = Race(corpora, tables.resolve(), rounds, seconds, stack)
+        arguments = {"throughput": [dict(each.split("=", 1) for each in peer or ())]}
+        for part in only or PARTS:
+            print(json.dumps({part: getattr(race, part)(*arguments.get(part, ()))}), flush=True)
+        if plot:
+            print(json.dumps({"plot": race.plot(plot)}))
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,1 @@
+"""The two generators: their networks, training data and export."""

@@ -1,0 +1,213 @@
+"""Sequicity (Lei et al. 2018): decodes the belief span, counts its rows, then decodes the reply.
+
+The network's span is `<food> modern european <area> north EOS_Z1 phone`: the paper's, with a marker before each value.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from beliefd.dialogue.belief_span import END_OF_VALUES
+from beliefd.dialogue.schema import DONTCARE
+from beliefd.replies.finishing import finish
+from beliefd.replies.search import END, RESERVED_WORDS, UNKNOWN_WORD, Rules, Sentence, Step, Vocabulary, beam_search
+from beliefd.replies.words import placeholder, slot_of
+from beliefd.tracker.packing import Arrays
+
+KIND = "sequicity"
+GRAPHS = ("reader", "span", "reply")
+COUNT = "count"  # the slot whose value is the number of matching rows
+DEGREES = 5  # the reply is told of 0, 1, 2, 3 or more rows
+SEPARATOR = "EOS_M"  # between the agent's words and the user's
+_WINDOW_WORDS = 96  # of each utterance
+_LONGEST_SPAN, _LONGEST_REPLY = 24, 40
+_BEAM_WIDTH, _MOST_REPLIES = 5, 20
+_NO_REPLY = "Sorry, could you say that another way?"
+_WORD = re.compile(r"SLOT_[A-Z]+|(?<= )-ly\b|\w+(?=n't)|n't|(?<=\w)'\w+|\w+(?:-\w+)*|[^\w\s]")
+
+Row = Mapping[str, str]  # known cells, by short slot name
+
+
+class SequicitySettings(msgspec.Struct, frozen=True):
+    words: tuple[str, ...]
+    banned: tuple[str, ...]  # from replies, where they would state a fact that no row gave
+    service: str
+    values: dict[str, tuple[str, ...]]  # by informable slot, those of the training labels
+    synonyms: dict[str, str]  # a user's other words -> the value that they mean
+    requestable: tuple[str, ...]
+    width: int
+
+
+class Belief(NamedTuple):
+    values: dict[str, str]  # by short slot name
+    requested: list[str]
+
+
+class Reply(NamedTuple):
+    text: str
+    belief: Belief
+
+
+# From values by slot, to how many rows match and the first few.
+FindRows = Callable[[Mapping[str, str]], tuple[int, Sequence[Row]]]
+
+
+def split_words(text: str) -> list[str]:
+    """For text in lower case, but for its placeholders."""
+    return _WORD.findall(text.replace("’", "'"))
+
+
+def hide_cells(text: str, rows: Sequence[Row], keep: Sequence[str]) -> str:
+    """Lower case, with placeholders for the rows' names, addresses and so on, but not for the slots to `keep`."""
+    text = text.lower()
+    slots = {cell.lower(): slot for row in rows for slot, cell in row.items() if slot not in keep}
+    for cell in sorted((cell for cell in slots if cell in text), key=len, reverse=True):
+        text = re.sub(rf"(?<!\w){re.escape(cell)}(?!\w)", placeholder(slots[cell]), text)
+    return text
+
+
+def with_usual_words(text: str, synonyms: Mapping[str, str]) -> str:
+    """Lower case, with "cheap" for "inexpensive"."""
+    text = text.lower()
+    for words in sorted((words for words in synonyms if words in text), key=len, reverse=True):
+        text = re.sub(rf"\b{re.escape(words)}\b", synonyms[words], text)
+    return text
+
+
+class Codec:
+    """Between words and the network's arrays. Training uses this same code."""
+
+    def __init__(self, settings: SequicitySettings) -> None:
+        self.settings, self.vocabulary = settings, Vocabulary(settings.words, settings.banned)
+        self._markers = {f"<{slot}>": slot for slot in settings.values}
+        self._marks = {
+            word: number
+            for number, values in enumerate(settings.values.values(), 1)
+            for value in values
+            for word in split_words(value)
+        }
+
+    def span_words(self, belief: Belief) -> list[str]:
+        words = []
+        for marker, slot in self._markers.items():
+            if slot in belief.values:
+                words += [marker, *split_words(belief.values[slot].lower())[:_LONGEST_SPAN]]
+        return [*words, END_OF_VALUES, *(slot for slot in self.settings.requestable if slot in belief.requested)]
+
+    def read_span(self, words: Sequence[str]) -> Belief:
+        end = words.index(END_OF_VALUES) if END_OF_VALUES in words else len(words)
+        values: dict[str, list[str]] = {}
+        current: list[str] = []
+        for word in words[:end]:
+            if word in self._markers:
+                values[self._markers[word]] = current = []
+            elif word not in current:
+                current.append(word)
+        requested = [slot for slot in self.settings.requestable if slot in words[end:]]
+        return Belief({slot: " ".join(value) for slot, value in values.items() if value}, requested)
+
+    def source_words(self, before: Belief, system: str, user: str) -> list[str]:
+        """`system` has been through `hide_cells`."""
+        user = with_usual_words(user, self.settings.synonyms)
+        said = split_words(system)[-_WINDOW_WORDS:], split_words(user)[:_WINDOW_WORDS]
+        return [*self.span_words(before), RESERVED_WORDS[END], *said[0], SEPARATOR, *said[1]]
+
+    def marks(self, words: Sequence[str]) -> list[int]:
+        """For each word, which slot has a value with that word; 0 for none."""
+        return [self._marks.get(word, 0) for word in words]
+
+    def extended(self, source: Sequence[str]) -> Vocabulary:
+        """With the source's unknown words, which can only be copied."""
+        unknown = dict.fromkeys(word for word in source if word not in self.vocabulary.ids)
+        return Vocabulary([*self.settings.words, *unknown])
+
+    def reply_copies(self, span: Sequence[str]) -> list[int]:
+        """What the reply gets by copying each word of the span: the placeholder of its slot. END is nothing."""
+        copies, slot = [], ""
+        for word in span:
+            slot = self._markers.get(word, word if word in self.settings.requestable else slot)
+            copies.append(END if word in (END_OF_VALUES, DONTCARE) else self.vocabulary.ids.get(placeholder(slot), END))
+        return copies
+
+
+class Responder:
+    """`runs` has a function for each of `GRAPHS`."""
+
+    def __init__(self, label: str, settings: SequicitySettings, runs: Mapping[str, Callable[[Arrays], Arrays]]) -> None:
+        self.label, self.settings, self._runs, self._codec = label, settings, runs, Codec(settings)
+        markers = [*(f"<{slot}>" for slot in settings.values), END_OF_VALUES, SEPARATOR]
+        values = [word for each in settings.values.values() for value in each for word in split_words(value)]
+        self._span_words = {*markers, *values, *settings.requestable, DONTCARE, RESERVED_WORDS[END]} - {SEPARATOR}
+        self._markers = markers
+
+    def respond(self, before: Belief, system: str, user: str, find_rows: FindRows) -> Reply:
+        codec = self._codec
+        hidden = hide_cells(system, find_rows(before.values)[1] if system else (), [*self.settings.values])
+        source = codec.source_words(before, hidden, user)
+        read = self._runs["reader"](
+            {"words": np.array(codec.vocabulary.encode(source)), "marks": np.array(codec.marks(source))}
+        )
+        belief = self._decode_span(source, read)
+        total, rows = find_rows(belief.values)
+        values = {slot: value for slot, value in belief.values.items() if value != DONTCARE}
+        values |= (dict(rows[0]) if rows else {}) | ({COUNT: str(total)} if total > 1 else {})
+        return Reply(self._decode_reply(belief, read, total, {slot: [value] for slot, value in values.items()}), belief)
+
+    def _decode_span(self, source: Sequence[str], read: Arrays) -> Belief:
+        vocabulary = self._codec.extended(source)
+        sayable = self._span_words | {word for word in source if word[0].isalnum() and word == word.lower()}
+        rules = Rules(np.array([2 * (word in sayable) for word in vocabulary.words], np.int8), {})
+        rules.uses[vocabulary.known([DONTCARE])] = len(self.settings.values)
+        step = self._step("span", {"memory": read["memory"]}, vocabulary.encode(source), len(vocabulary.words))
+        found = beam_search(step, {"hidden": read["hidden"]}, rules, 1, lambda _: True, _LONGEST_SPAN)
+        return self._codec.read_span(
+            vocabulary.decode(found[0].ids) if found else source[: source.index(END_OF_VALUES)]
+        )
+
+    def _decode_reply(self, belief: Belief, read: Arrays, total: int, values: Mapping[str, Sequence[str]]) -> str:
+        codec, vocabulary = self._codec, self._codec.vocabulary
+        span, hidden, states = codec.span_words(belief), read["hidden"], []
+        for word in [END, *vocabulary.encode(span)]:
+            inputs = {"words": np.array([word]), "hidden": hidden, "memory": read["memory"]}
+            states.append(hidden := self._runs["span"](inputs)["next_hidden"])
+        fixed = {"memory": np.concatenate([read["memory"], *states[1:]]), "degree": np.array([min(total, DEGREES - 1)])}
+        step = self._step("reply", fixed, [END] * len(read["memory"]) + codec.reply_copies(span), len(vocabulary.words))
+        faults: dict[Sentence, int] = {}
+
+        def enough(sentence: Sentence) -> bool:
+            faults[sentence] = self._faults(vocabulary.decode(sentence.ids), belief, values)
+            return [*faults.values()].count(0) >= _BEAM_WIDTH or len(faults) >= _MOST_REPLIES
+
+        rules = vocabulary.rules(values, self._markers)
+        found = beam_search(step, {"hidden": hidden}, rules, _BEAM_WIDTH, enough, _LONGEST_REPLY)
+        return finish(vocabulary.decode(min(found, key=faults.__getitem__).ids), values).text if found else _NO_REPLY
+
+    def _faults(self, words: Sequence[str], belief: Belief, values: Mapping[str, Sequence[str]]) -> int:
+        """Requests left unanswered, and the first row's food or area said as if all the rows counted had it."""
+        slots = [slot for word in words if (slot := slot_of(word))]
+        unanswered = sum(slot in values and slot not in slots for slot in belief.requested)
+        counted = takewhile(
+            self.settings.values.__contains__, slots[slots.index(COUNT) + 1 :] if COUNT in slots else ()
+        )
+        return unanswered + sum(belief.values.get(slot, DONTCARE) == DONTCARE for slot in counted)
+
+    def _step(self, graph: str, fixed: Arrays, copies: Sequence[int], size: int) -> Step:
+        """A word's probability is that of generating it, plus that of copying it from each place that has it."""
+        places, known = np.flatnonzero(copies), len(self.settings.words)
+        copied = np.array(copies)[places]
+
+        def step(words: NDArray[Any], state: Arrays) -> tuple[NDArray[Any], Arrays]:
+            outputs = self._runs[graph](fixed | state | {"words": np.where(words < known, words, UNKNOWN_WORD)})
+            scores = np.concatenate([outputs["generate"], outputs["copy"][:, places]], axis=1)
+            weights = np.exp(scores - scores.max(1, keepdims=True))
+            totals = np.zeros((len(words), size), np.float32)
+            totals[:, :known] = weights[:, :known]
+            np.add.at(totals.T, copied, weights[:, known:].T)
+            return np.log(totals / weights.sum(1, keepdims=True) + 1e-20), {"hidden": outputs["next_hidden"]}
+
+        return step

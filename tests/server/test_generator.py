@@ -1,0 +1,91 @@
+"""Belief spans and the Generator service, through a real server."""
+
+import shutil
+
+import pytest
+
+from beliefd.bundled import DEFAULT_GENERATOR, DEFAULT_MODEL
+from beliefd.client import BeliefSpan, Client, FailedPreconditionError, InvalidArgumentError
+from tests.server.test_startup import complaint
+from tests.support.server import ServerProcess
+
+
+@pytest.fixture
+def client(server):
+    with Client(server.address) as client:
+        yield client
+
+
+def test_a_turns_span_holds_its_state_and_looks_up_the_same_rows(client):
+    session = client.session()
+    assert session.track("I need a cheap hotel").belief_span == ""
+    turn = session.track(
+        "and a restaurant in the centre, anything but indian. What is the phone number?", include_belief_span=True
+    )
+    assert turn.excluded
+    assert BeliefSpan.parse(turn.belief_span) == BeliefSpan(turn.state, turn.excluded, turn.requested)
+    assert client.lookup("restaurant", belief_span=turn.belief_span) == turn.lookups["restaurant"]
+    with pytest.raises(InvalidArgumentError, match="2 services"):
+        client.lookup(belief_span=turn.belief_span)
+    found = client.lookup(
+        constraints={"hotel-area": "north"}, belief_span="hotel-area=west hotel-stars=4 EOS_Z1 EOS_Z2"
+    )
+    assert found.constraints == {"hotel-area": "north", "hotel-stars": "4"}
+
+
+@pytest.mark.parametrize(
+    ("call", "reason", "cause"),
+    [
+        (lambda client: client.realize("inform(name='x"), "INVALID_ACT", "position 12"),
+        (lambda client: client.realize("goodbye()", "train"), "INVALID_FIELD", "restaurant, hotel, laptop, tv"),
+        (lambda client: client.lookup("hotel", belief_span="cheap EOS_Z1 EOS_Z2"), "INVALID_BELIEF_SPAN", "position 6"),
+        (lambda client: client.respond(" "), "INVALID_UTTERANCE", "blank"),
+    ],
+)
+def test_bad_requests(client, call, reason, cause):
+    with pytest.raises(InvalidArgumentError, match=cause) as caught:
+        call(client)
+    assert caught.value.reason == reason
+
+
+def test_realize(client):
+    said = client.realize("inform_count(type=restaurant;count=2;food=basque)", "Restaurant", include_candidates=True)
+    assert all(part in said.text for part in ("2", "basque", "restaurants"))
+    assert (said.templated, said.missed_slots, bool(said.alternatives)) == (False, [], True)
+    assert "SLOT_TYPE -s" in said.candidates[0]
+
+
+def test_respond_carries_its_span_and_speaks_from_the_real_row(client):
+    nothing = client.respond("I want cheap tibetan food in the centre", belief_span="hotel-area=west EOS_Z1 EOS_Z2")
+    assert (nothing.lookup.total, nothing.lookup.constraints["restaurant-food"]) == (0, "tibetan")
+    assert "no" in nothing.text.lower()
+    offer = client.respond("How about indian food?", nothing.text, belief_span=nothing.belief_span)
+    assert "Tiffin Box" in offer.text
+    answer = client.respond("What is their address and phone number?", offer.text, belief_span=offer.belief_span)
+    assert all(part in answer.text for part in ("67 Guild Lane", "01632 960110"))
+    assert answer.belief_span == (
+        "hotel-area=west restaurant-area=centre restaurant-food=indian restaurant-pricerange=cheap "
+        "EOS_Z1 restaurant-address restaurant-phone EOS_Z2"
+    )
+
+
+def test_a_damaged_generator_and_a_missing_table_leave_tracking_alone(tmp_path):
+    generator = shutil.copytree(DEFAULT_GENERATOR, tmp_path / "generator")
+    (generator / "weights.bin").write_bytes(b"")
+    (tables := tmp_path / "tables").mkdir()
+    (tables / "hotel.csv").write_text("name,area\nNook,north\n")
+    with (
+        ServerProcess(tmp_path, "--generator", generator, "--tables", tables) as server,
+        Client(server.address) as client,
+    ):
+        assert "weights.bin" not in server.log  # nothing is loaded until it is used
+        with pytest.raises(FailedPreconditionError, match="cannot be loaded"):
+            client.realize("goodbye()")
+        assert "weights.bin does not match" in server.log
+        with pytest.raises(FailedPreconditionError, match="table for restaurant"):
+            client.respond("hello")
+        assert client.session().track("a hotel in the north").lookups["hotel"].total == 1
+
+
+def test_a_bundle_of_another_kind_stops_the_start(tmp_path):
+    assert "of kind 'matcher', where sequicity" in complaint(tmp_path, "--responder", DEFAULT_MODEL)

@@ -1,0 +1,54 @@
+import json
+import shutil
+import sys
+
+from beliefd.client import Client
+from examples.convlab_tracker import BeliefdTracker
+from tests.conftest import ROOT, need
+from tests.end_to_end.commands import run
+
+
+def test_the_booking_agent_holds_a_whole_conversation(server):
+    exchange = {
+        "I'm looking for somewhere to eat": "I have 36 places. Which food would you like?",
+        "Korean food in the centre, please": "Nothing matches. Shall I search again without the food?",
+        "yes please": "I have 13 places. Which food would you like?",
+        "something cheap": "How about Tiffin Box?",
+        "yes": "Which day?",
+        "Friday": "At what time?",
+        "at 7": "Is the time 19:00?",
+        "yes it is": "For how many people?",
+        "four people": "Shall I book Tiffin Box for 4 people at 19:00 on friday?",
+        "yes, go ahead": "You are booked at Tiffin Box.",
+    }
+    done = run(sys.executable, ROOT / "examples/booking_agent.py", server.address, input="\n".join(exchange))
+    assert done.stdout.splitlines()[1:] == list(exchange.values())
+
+
+def test_the_node_caller(server, tmp_path):
+    need(shutil.which("npm"), "needs Node.js")
+    shutil.copytree(ROOT / "protos", tmp_path / "protos")
+    folder = shutil.copytree(
+        ROOT / "examples/node", tmp_path / "examples/node", ignore=shutil.ignore_patterns("node_modules")
+    )
+    run("npm", "install", "--no-audit", "--no-fund", "--ignore-scripts", cwd=folder)
+    done = run("node", "track.js", server.address, "a cheap hotel in the north", "with parking", cwd=folder)
+    last = json.loads(done.stdout.splitlines()[-1])
+    assert last["state"] == {"hotel-pricerange": "cheap", "hotel-area": "north", "hotel-parking": "yes"}
+    assert "Larch Lodge" in last["names"]
+
+
+def test_the_convlab_adapter(server):
+    with Client(server.address) as client:
+        tracker = BeliefdTracker(client)
+        for system, user in (
+            ("null", "a cheap hotel in the north"),
+            ("How about Larch Lodge?", "Book it. What's the postcode?"),
+        ):
+            tracker.state["history"] += [["sys", system], ["user", user]]
+            state = tracker.update(user)
+        hotel = state["belief_state"]["hotel"]
+        assert (hotel["price range"], hotel["name"], hotel["book day"]) == ("cheap", "Larch Lodge", "")
+        assert "postcode" in state["request_state"]["hotel"]
+        tracker.init_session()
+        assert tracker.update("a train on monday")["belief_state"]["hotel"]["name"] == ""
