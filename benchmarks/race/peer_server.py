@@ -95,10 +95,10 @@ else:
         batching = ModelConfig(
             max_batch_size=BATCH, batcher=DynamicBatcher(max_queue_delay_microseconds=1000 * WAIT_MS)
         )
-        with Triton(config=ports) as triton:
-            inputs, outputs = ([Tensor(name=name, dtype=bytes, shape=(1,))] for name in ("turn", "outcome"))
-            triton.bind("tracker", [infer] * WORKERS, inputs, outputs, config=batching)
-            triton.serve()
+        inputs, outputs = ([Tensor(name=name, dtype=bytes, shape=(1,))] for name in ("turn", "outcome"))
+        triton = Triton(config=ports)
+        triton.bind("tracker", [infer] * WORKERS, inputs, outputs, config=batching)
+        triton.serve()
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ def test_streams_from_two_processes_to_two_servers_with_tls_and_a_token(tmp_path
     [
         (["--sweep"], "--max-p99"),
         (["--plot", "plot.txt"], ".png"),
-        (["--rate", "nan"], "nan"),
+        (["--rate", "nan"], "--rate"),
         (["--sessions", "0"], "--sessions"),
     ],
 )

@@ -9,10 +9,11 @@ from beliefd.dialogue.belief_span import BeliefSpan
 from beliefd.dialogue.notation import NotationError
 
 PIECES = ["'", '"', ";", ")", "(", "=", "!=", "\\", " ", "\n", "\u2028", "SLOT_NAME", "EOS_Z1", "EOS_Z2", "a", "é"]
+MEANINGS = ["yes", "no", "none", "dontcare", "dont_care", "true", "false"]
 awkward = st.lists(st.sampled_from(PIECES) | st.text(st.characters(codec="utf-8"), max_size=3), max_size=8).map("".join)
 slots = st.from_regex(r"[a-z]{1,6}([ _-][a-z]{1,6})?", fullmatch=True)
 items = st.builds(Item, slots, st.sampled_from(["?", "yes", "no", "none", "dontcare"])) | st.builds(
-    Item, slots, awkward.filter(lambda value: value.strip() and value != "no"), st.just(True)
+    Item, slots, awkward.filter(lambda value: value.strip() and value not in MEANINGS), st.just(True)
 )
 
 

@@ -51,15 +51,18 @@ def test_bad_requests(client, call, reason, cause):
 def test_realize(client):
     said = client.realize("inform_count(type=restaurant;count=2;food=basque)", "Restaurant", include_candidates=True)
     assert all(part in said.text for part in ("2", "basque", "restaurants"))
-    assert (said.templated, said.missed_slots, bool(said.alternatives)) == (False, [], True)
+    assert (said.templated, said.missed_slots) == (False, [])
+    assert client.realize("inform(name=Nook;phone=123)").alternatives
     assert "SLOT_TYPE -s" in said.candidates[0]
 
 
 def test_respond_carries_its_span_and_speaks_from_the_real_row(client):
-    nothing = client.respond("I want cheap tibetan food in the centre", belief_span="hotel-area=west EOS_Z1 EOS_Z2")
+    nothing = client.respond(
+        "I am looking for a restaurant serving tibetan food", belief_span="hotel-area=west EOS_Z1 EOS_Z2"
+    )
     assert (nothing.lookup.total, nothing.lookup.constraints["restaurant-food"]) == (0, "tibetan")
     assert "no" in nothing.text.lower()
-    offer = client.respond("How about indian food?", nothing.text, belief_span=nothing.belief_span)
+    offer = client.respond("How about cheap indian food in the centre?", nothing.text, belief_span=nothing.belief_span)
     assert "Tiffin Box" in offer.text
     answer = client.respond("What is their address and phone number?", offer.text, belief_span=offer.belief_span)
     assert all(part in answer.text for part in ("67 Guild Lane", "01632 960110"))

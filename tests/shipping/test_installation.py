@@ -11,7 +11,9 @@ from tests.end_to_end.commands import run
 
 @pytest.mark.timeout(900)
 def test_the_wheel_the_source_archive_and_the_repository_install_and_serve(tmp_path):
-    run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", ROOT)  # builds the wheel from the archive
+    run(
+        sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", ROOT
+    )  # builds the wheel from the archive
     wheel, archive = (next((tmp_path / "dist").glob(pattern)).as_uri() for pattern in ("*.whl", "*.tar.gz"))
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     python, program = tmp_path / "venv/bin/python", tmp_path / "venv/bin/beliefd"

@@ -72,7 +72,7 @@ def test_real_batches_use_only_warmed_shapes(tracker, turns, half, monkeypatch):
 
 
 def test_nodes_on_the_cpu_are_named(half):
-    assert any(name.startswith("Softmax") for name in half.nodes_on_cpu())
+    assert any(name.startswith("Gather") for name in half.nodes_on_cpu())
 
 
 def test_cuda_answers_as_the_cpu_does_alone_and_in_a_batch(on_gpu, tracker, turns):

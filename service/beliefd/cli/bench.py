@@ -1,7 +1,6 @@
 """`beliefd bench`: load a server with whole dialogues, and report its throughput and latency."""
 
 import json
-import math
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -77,8 +76,6 @@ def command(
     from beliefd.cli.bench_display import BenchDisplay
     from beliefd.client import Client
 
-    if any(math.isnan(number or 0) for number in (*(rate or ()), duration, warm_up, timeout, max_p99, min_throughput)):
-        raise BeliefdError("nan is not a number of seconds, milliseconds or turns")
     if sweep and (max_p99 is None or rate or len(sessions or ()) > 1):
         raise BeliefdError("--sweep needs --max-p99, chooses its own rates, and starts from at most one --sessions")
     _check_plot(plot)

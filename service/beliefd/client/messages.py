@@ -54,6 +54,7 @@ def read_turn(reply: pb.TrackResponse) -> results.Turn:
         truncated=reply.truncated,
         model=reply.model,
         belief_span=reply.belief_span,
+        diagnostics=results.Diagnostics(reply.diagnostics.batch_size) if reply.HasField("diagnostics") else None,
     )
 
 

@@ -36,6 +36,7 @@ class Operations:
         time_zone: str = "",
         row_limit: int = 0,
         include_belief_span: bool = False,
+        include_diagnostics: bool = False,
         timeout: float | None = None,
     ) -> Plan[Turn]:
         """Track one user turn. `session(...).track` sets the guards for you."""
@@ -51,6 +52,7 @@ class Operations:
             time_zone=time_zone,
             row_limit=row_limit,
             include_belief_span=include_belief_span,
+            include_diagnostics=include_diagnostics,
         )
         return messages.read_turn((yield from self._sender.send("Track", request, timeout)))
 

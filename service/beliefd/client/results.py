@@ -76,6 +76,11 @@ class LookupResult:
 
 
 @dataclass(frozen=True)
+class Diagnostics:
+    batch_size: int
+
+
+@dataclass(frozen=True)
 class _Tracked:
     session_id: str
     revision: int
@@ -96,6 +101,7 @@ class Turn(_Tracked):
     truncated: bool
     model: str
     belief_span: str = ""
+    diagnostics: Diagnostics | None = None
 
     @property
     def turn_count(self) -> int:

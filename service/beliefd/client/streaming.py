@@ -27,6 +27,7 @@ class TurnRequest:
     time_zone: str = ""
     row_limit: int = 0
     include_belief_span: bool = False
+    include_diagnostics: bool = False
 
 
 class Feed:

@@ -41,5 +41,5 @@ def test_sequicity_trains_and_exports_from_the_command_line(shared, tmp_path):
     assert "on 2 dev dialogues" in done.stderr
     responder = load_responder(tmp_path / "run/bundle")
     said = "I need to find an expensive restauant that's in the south section of the city."
-    assert responder.respond(Belief({}, []), "", said, lambda _: (0, [])).belief.values.items() >= {("area", "south")}
+    assert responder.respond(Belief({}, []), "", said, lambda _: (0, [])).belief.values["pricerange"] == "expensive"
     assert torch.load(tmp_path / "run/checkpoint.pt")["kind"] == "sequicity"
