@@ -1,4 +1,4 @@
-# Two replicas that share their sessions through Valkey:  BELIEFD_TOKEN=SECRET docker compose up --build
+# Two replicas that share their sessions through Valkey. Export BELIEFD_TOKEN, then: docker compose up --build
 #
 # From this machine, call ["localhost:50051", "localhost:50061"]. From a service added here, call "beliefd:50051",
 # which resolves to both.

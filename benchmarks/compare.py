@@ -115,7 +115,7 @@ class Race:
         """Each trial is judged against the bare loop just before and after it."""
         from race.peers import Peer, Tuning
 
-        share = SESSIONS // self.cores
+        share = max(2, SESSIONS // self.cores)
         tunings = (Tuning(self.cores, 1, share, 10), Tuning(self.cores, 1, max(2, share // 2), 2))
         trials = {}
         for name, python in pythons.items():

@@ -4,9 +4,11 @@ python examples/booking_agent.py [HOST:PORT]
 """
 
 import os
+import re
 import sys
+from typing import TypeVar
 
-from beliefd.client import Client, LookupResult, Session, Turn
+from beliefd.client import Client, InvalidArgumentError, LookupResult, NotFoundError, SessionState, Turn
 
 SERVICE = "restaurant"
 NAME = f"{SERVICE}-name"
@@ -18,6 +20,9 @@ DETAILS = {
 WORDS = {"pricerange": "price range", "bookday": "day", "booktime": "time", "bookpeople": "number of people"}
 SURE = 0.85
 FEW_ROWS = 3
+HESITATION = re.compile(r"\?|\b(but|wait|hold on|hang on)\b", re.IGNORECASE)  # "ok, wait" affirms, and is no order
+
+Value = TypeVar("Value")
 
 
 def words_for(slot: str) -> str:
@@ -25,74 +30,93 @@ def words_for(slot: str) -> str:
     return WORDS.get(short, short)
 
 
+def own(by_slot: dict[str, Value]) -> dict[str, Value]:
+    return {slot: value for slot, value in by_slot.items() if slot.startswith(f"{SERVICE}-")}
+
+
 class BookingAgent:
     def __init__(self, client: Client) -> None:
         self.client = client
-        self.session: Session = client.session()
         self.bookings: list[dict[str, str]] = []
+        self._start_again()
+
+    def _start_again(self) -> None:
+        self.session = self.client.session()
         self._said = ""
-        self._asked: tuple[str, str] = ("", "")  # the yes-or-no question that is open, and what it is about
+        self._asked = ("", "")  # the yes-or-no question that is open, and what it is about
         self._confirmed: set[tuple[str, str]] = set()
+        self._insisted: set[str] = set()  # slots that the user will not give up
 
     def reply(self, text: str) -> str:
-        # The tracker reads the agent's last words too: that is how "yes" takes up an offer.
-        turn = self.session.track(text, self._said)
-        (question, about), self._asked = self._asked, ("", "")
-        changed = {change.slot for change in turn.changes}
-        agreed, state = "AFFIRM" in turn.acts and "NEGATE" not in turn.acts, turn.state
-
-        if question == "book" and agreed and not changed:
-            self.bookings.append({slot: state[slot] for slot in (NAME, *DETAILS)})  # call your booking system here
-            self.session.delete()
-            self._said = ""
-            return f"You are booked at {state[NAME]}."
-        if question == "confirm" and agreed and about in state:
-            self._confirmed.add((about, state[about]))
-        elif about not in changed and (question, agreed) in (("confirm", False), ("relax", True)):
-            state = self.session.update(clear=[about]).state
-        elif question == "offer" and agreed and NAME not in state:
-            state = self.session.update({NAME: about}).state
-
-        if "GOODBYE" in turn.acts and not changed:
-            self._said = "Goodbye."
-        elif question == "book" and "NEGATE" in turn.acts and not changed:
-            self._said = "What would you like to change?"
-        else:
-            self._said = self._next_move(turn, state)
+        try:
+            # The tracker reads the agent's last words too: that is how "yes" takes up an offer.
+            self._said = self._answer(self.session.track(text, self._said), text)
+        except NotFoundError:
+            self._start_again()
+            return "Sorry, that took too long, and we must start again. Where would you like to eat?"
+        except InvalidArgumentError:
+            return "Sorry, could you say that more briefly?"
         return self._said
 
-    def _next_move(self, turn: Turn, state: dict[str, str]) -> str:
-        own = {slot: value for slot, value in state.items() if slot.startswith(f"{SERVICE}-")}
-        for slot, value in own.items():
-            belief = turn.beliefs.get(slot)
-            if belief and belief.confidence < SURE and (slot, value) not in self._confirmed:
+    def _answer(self, turn: Turn, text: str) -> str:
+        (question, about), self._asked = self._asked, ("", "")
+        changed = {change.slot for change in turn.changes}
+        refused = "NEGATE" in turn.acts and not changed
+        agreed = "AFFIRM" in turn.acts and "NEGATE" not in turn.acts and not turn.requested
+        if "GOODBYE" in turn.acts and changed <= {NAME}:
+            return "Goodbye."
+        if "THANK" in turn.acts and not own(turn.state):
+            return "You are welcome."
+        if question == "book" and agreed and not changed and not HESITATION.search(text):
+            self.bookings.append({slot: turn.state[slot] for slot in (NAME, *DETAILS)})  # call your booking system
+            self.session.delete()
+            self._start_again()
+            return f"You are booked at {turn.state[NAME]}."
+        if question == "book" and not changed and not turn.requested:
+            return "What would you like to change?"
+
+        now: Turn | SessionState = turn
+        if question == "confirm" and agreed:
+            self._confirmed.add((about, turn.state.get(about, "")))
+        elif (question == "confirm" and refused) or (question == "relax" and agreed and about not in changed):
+            now = self.session.update(clear=[about])
+        elif question == "relax" and refused:
+            self._insisted.add(about)
+        elif question == "offer" and agreed and NAME not in turn.state:
+            now = self.session.update({NAME: about})
+        found = turn.lookups.get(SERVICE) if now is turn else None
+        found = found or self.client.lookup(SERVICE, own(now.state), excluded=own(now.excluded))
+        answers = [f"The {words_for(slot)} is {value}." for slot, value in found.answers.items()]
+        return " ".join([*answers, self._next_move(now, found)])
+
+    def _next_move(self, now: Turn | SessionState, found: LookupResult) -> str:
+        state = {slot: value for slot, value in own(now.state).items() if value != "dontcare"}
+        for slot, value in state.items():
+            if now.beliefs[slot].confidence < SURE and (slot, value) not in self._confirmed:
                 self._asked = "confirm", slot
                 return f"Is the {words_for(slot)} {value}?"
-
-        found = turn.lookups.get(SERVICE) if state == turn.state else None
-        excluded = {slot: values for slot, values in turn.excluded.items() if slot.startswith(f"{SERVICE}-")}
-        found = found or self.client.lookup(SERVICE, own, excluded=excluded)
-        if found.answers:
-            return " ".join(f"The {words_for(slot)} is {value}." for slot, value in found.answers.items())
+        if found.unmet:
+            self._asked = "relax", NAME
+            return f"{state[NAME]} does not have that {words_for(found.unmet[0])}. Shall I look for another place?"
         if not found.total:
             return self._recover(found)
-        if NAME not in own:
+        if NAME not in state:
             return self._narrow(found)
-        if missing := [question for slot, question in DETAILS.items() if slot not in own]:
+        if missing := [question for slot, question in DETAILS.items() if slot not in state]:
             return missing[0]
         self._asked = "book", ""
-        day, time, people = (own[slot] for slot in DETAILS)
-        return f"Shall I book {own[NAME]} for {people} people at {time} on {day}?"
+        day, time, people = (state[slot] for slot in DETAILS)
+        return f"Shall I book {state[NAME]} for {people} people at {time} on {day}?"
 
     def _recover(self, found: LookupResult) -> str:
-        """Offers to drop the constraint that costs the fewest options."""
+        """Offers to drop the constraint that stays closest to what was asked for."""
         if found.suggestions:
             return f"I do not know that place. Do you mean {found.suggestions[0]}?"
-        if not (options := {slot: count for slot, count in found.relaxations.items() if count}):
+        options = {slot: count for slot, count in found.relaxations.items() if count and slot not in self._insisted}
+        if not options:
             return "I have nothing like that. What else would suit you?"
-        slot = min(options, key=options.__getitem__)
-        self._asked = "relax", slot
-        return f"Nothing matches. Shall I search again without the {words_for(slot)}?"
+        self._asked = "relax", min(options, key=options.__getitem__)
+        return f"Nothing matches. Shall I search again without the {words_for(self._asked[1])}?"
 
     def _narrow(self, found: LookupResult) -> str:
         """Asks about the slot that divides the rows most evenly."""

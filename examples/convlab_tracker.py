@@ -5,28 +5,46 @@ from typing import Any
 
 from beliefd.client import Client, Session
 
+# In ConvLab's order, since its policies read the state by position.
 CONVLAB_SLOTS = {
-    "arriveby": "arrive by",
-    "bookday": "book day",
-    "bookpeople": "book people",
-    "bookstay": "book stay",
-    "booktime": "book time",
-    "entrancefee": "entrance fee",
-    "leaveat": "leave at",
-    "pricerange": "price range",
-    "trainid": "train id",
+    "attraction": ["type", "name", "area"],
+    "hotel": [
+        "name",
+        "area",
+        "parking",
+        "price range",
+        "stars",
+        "internet",
+        "type",
+        "book stay",
+        "book day",
+        "book people",
+    ],
+    "restaurant": ["food", "price range", "name", "area", "book time", "book day", "book people"],
+    "taxi": ["leave at", "destination", "departure", "arrive by"],
+    "train": ["leave at", "destination", "day", "arrive by", "departure", "book people"],
+    "hospital": ["department"],
 }
+SPELLINGS = {
+    slot.replace(" ", ""): slot for slots in CONVLAB_SLOTS.values() for slot in (*slots, "entrance fee", "train id")
+}
+GENERAL_ACTS = {"GOODBYE": "bye", "THANK": "thank", "GREET": "greet"}
 
 
 def convlab_name(slot: str) -> tuple[str, str]:
     domain, _, short = slot.partition("-")
-    return domain, CONVLAB_SLOTS.get(short, short)
+    return domain, SPELLINGS.get(short, short)
+
+
+def belief_state(values: dict[str, str]) -> dict[str, dict[str, str]]:
+    """Every slot is there, and an empty one is ""."""
+    filled = {convlab_name(slot): value for slot, value in values.items()}
+    return {domain: {slot: filled.get((domain, slot), "") for slot in slots} for domain, slots in CONVLAB_SLOTS.items()}
 
 
 class BeliefdTracker:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._slots = [name for name, slot in client.get_model().schema.slots.items() if slot.tracked]
         self._session: Session | None = None
         self.init_session()
 
@@ -37,7 +55,7 @@ class BeliefdTracker:
         self.state: dict[str, Any] = {
             "user_action": [],
             "system_action": [],
-            "belief_state": self._belief_state({}),
+            "belief_state": belief_state({}),
             "booked": {},
             "request_state": {},
             "terminated": False,
@@ -55,14 +73,9 @@ class BeliefdTracker:
         requests: dict[str, dict[str, int]] = {}
         for domain, slot in map(convlab_name, turn.requested):
             requests.setdefault(domain, {})[slot] = 0
-        self.state |= {"belief_state": self._belief_state(turn.state), "request_state": requests}
+        acts = [["inform", *convlab_name(change.slot), change.value] for change in turn.changes if change.value]
+        acts += [["request", *convlab_name(slot), ""] for slot in turn.requested]
+        acts += [[GENERAL_ACTS[act], "general", "", ""] for act in turn.acts if act in GENERAL_ACTS]
+        self.state |= {"belief_state": belief_state(turn.state), "request_state": requests, "user_action": acts}
         self.state["terminated"] = "GOODBYE" in turn.acts
         return copy.deepcopy(self.state)
-
-    def _belief_state(self, values: dict[str, str]) -> dict[str, dict[str, str]]:
-        """Every slot is there, and an empty one is ""."""
-        state: dict[str, dict[str, str]] = {}
-        for name in self._slots:
-            domain, slot = convlab_name(name)
-            state.setdefault(domain, {})[slot] = values.get(name, "")
-        return state

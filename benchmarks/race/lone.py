@@ -71,6 +71,9 @@ def late_against_first(address: str, turns: Sequence[TurnInput]) -> dict[str, fl
     track = connect(address)
     for turn in itertools.islice(itertools.cycle(turns), LONG_SESSION_TURNS - 1):
         track("long", turn)
-    pairs = [(track(f"first-{number}", turn), track("long", turn)) for number, turn in enumerate(turns[:100])]
-    first, late = (1000 * statistics.median(each) for each in zip(*pairs, strict=True))
+    seconds = defaultdict(list)
+    for number, turn in enumerate(turns[:100]):
+        for kind, session_id in [("first", f"first-{number}"), ("late", "long")][:: -1 if number % 2 else 1]:
+            seconds[kind].append(track(session_id, turn))
+    first, late = (1000 * statistics.median(seconds[kind]) for kind in ("first", "late"))
     return {"first_ms": round(first, 2), "late_ms": round(late, 2), "ratio": round(late / first, 3)}

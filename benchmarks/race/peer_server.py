@@ -51,6 +51,10 @@ if PEER == "mosec":
     class Worker(mosec.Worker):
         deserialize, serialize, forward = map(staticmethod, (read, msgspec.json.encode, track))
 
+        def __init__(self):
+            super().__init__()
+            model()
+
     def serve():
         sys.argv += ["--address", HOST, "--port", PORT, "--timeout", "30000", "--log-level", "error"]
         server = mosec.Server()

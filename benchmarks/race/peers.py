@@ -108,11 +108,14 @@ class Peer:
 
     def __enter__(self) -> "Peer":
         deadline = time.monotonic() + _START_PATIENCE_SECONDS
-        while not asyncio.run(self.target.answers()):
-            if self._process.poll() is not None or time.monotonic() > deadline:
-                self.__exit__()
-                raise SystemExit(f"{self.name} did not start")
-            time.sleep(0.3)
+        with contextlib.ExitStack() as unless_it_starts:
+            unless_it_starts.push(self)
+            while not asyncio.run(self.target.answers()):
+                if self._process.poll() is not None or time.monotonic() > deadline:
+                    raise SystemExit(f"{self.name} did not start")
+                time.sleep(0.3)
+            time.sleep(1)  # for the workers that did not answer
+            unless_it_starts.pop_all()
         self._signal(signal.SIGSTOP)
         return self
 

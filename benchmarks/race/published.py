@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from beliefd.corpora import Dialogue
 from beliefd.dialogue.lexicon import Lexicon
+from beliefd.tracker.cores import usable_cores
 from beliefd.tracker.sumbt.reading import Reading, pack_readings
 from beliefd_exporter.checkpoint import Checkpoint
 from beliefd_exporter.export.bundle import write_bundle
@@ -33,6 +34,7 @@ class PublishedSumbt:
         values = served_values(read_ontology(Path(ontology), "all"))
         encoder, tokenizer = load_pretrained("google-bert/bert-base-uncased")
         torch.manual_seed(0)
+        torch.set_num_threads(usable_cores())
         self._model = Sumbt(SumbtConfig(encoder.config, values), schema_of(values), encoder).eval()
         for vectors in (self._model.slot_vectors, *self._model.value_vectors):
             vectors.normal_(std=0.5)

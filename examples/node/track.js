@@ -30,6 +30,8 @@ const serviceConfig = {
 const [address = "localhost:50051", ...utterances] = process.argv.slice(2);
 const client = new Tracker(address, grpc.credentials.createInsecure(), {
   "grpc.service_config": JSON.stringify(serviceConfig),
+  "grpc.keepalive_time_ms": 10_000, // notices a replica whose machine has died
+  "grpc.keepalive_timeout_ms": 5_000,
 });
 const track = promisify(client.track.bind(client));
 const metadata = new grpc.Metadata();

@@ -5,6 +5,8 @@ with InProcessClient(tables="my-town") as client:
 """
 
 import asyncio
+import os
+import weakref
 from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
 from pathlib import Path
 from typing import Any
@@ -20,7 +22,7 @@ from beliefd.server.settings import EngineSettings
 from beliefd.tracker.cores import usable_cores
 from beliefd.v1 import tracker_pb2 as pb
 
-__all__ = ["AsyncInProcessClient", "InProcessClient", "Limits"]
+__all__ = ["AsyncInProcessClient", "InProcessClient"]
 
 _ADDRESS = "this process"
 _DEVICES = ("auto", "cpu", "cuda")
@@ -32,11 +34,14 @@ class _Direct:
     _closed = False
 
     def __init__(self, server: EmbeddedServer) -> None:
-        self._server = server
+        self._server, self._pid = server, os.getpid()
+        weakref.finalize(self, server.stop).atexit = False  # a notebook's cell may be run again and again
 
     def _submit(self, method: str, request: object, timeout: float | None) -> Any:
         if self._closed:
             raise ClientError("the client is closed")
+        if os.getpid() != self._pid:
+            raise ClientError("an in-process client does not survive a fork; make one in each process")
         return self._server.submit(method, request, timeout)
 
 
@@ -48,7 +53,7 @@ class _Transport(_Direct, Transport):
         self, address: str, requests: Iterator[pb.TrackRequest], timeout: float | None
     ) -> Generator[pb.TrackStreamResponse]:
         for request in requests:
-            yield self._start(address, STREAMED_TURN, request, None)
+            yield self._start(address, STREAMED_TURN, request, timeout)
 
     def close(self) -> None:
         self._closed = True
@@ -63,7 +68,7 @@ class _AsyncTransport(_Direct, AsyncTransport):
         self, address: str, requests: AsyncIterator[pb.TrackRequest], timeout: float | None
     ) -> AsyncGenerator[pb.TrackStreamResponse]:
         async for request in requests:
-            yield await self._start(address, STREAMED_TURN, request, None)
+            yield await self._start(address, STREAMED_TURN, request, timeout)
 
     async def close(self) -> None:
         self._closed = True
@@ -84,10 +89,13 @@ class _InProcess:
         store: str | None = None,
         device: str = "auto",
         threads: int | None = None,
-        limits: Limits | None = None,
         timeout: float = 30.0,
+        **limits: Any,
     ) -> None:
-        """The arguments are `beliefd serve`'s flags. Without a `store`, sessions last until the client is closed."""
+        """The arguments are `beliefd serve`'s flags, and `limits` are named as in `get_model().limits`.
+
+        Without a `store`, sessions last until the client is closed.
+        """
         if device not in _DEVICES:
             raise BeliefdError(f"device must be one of {', '.join(_DEVICES)}, not {device!r}")
         settings = EngineSettings(
@@ -99,7 +107,7 @@ class _InProcess:
             tables=Path(tables) if tables else None,
             table_rules=Path(table_rules) if table_rules else None,
             store=store,
-            limits=limits or Limits(),
+            limits=Limits(**limits),
         )
         self._sender = Sender([_ADDRESS], timeout, Retry(attempt_timeout=timeout))
         self._transport: Any = self._direct(EmbeddedServer(settings))

@@ -10,6 +10,7 @@ from beliefd.bench.load import Load, LoadRun, Samples
 from beliefd.bench.report import summarise
 from beliefd.bench.sweep import sweep
 from beliefd.client import OverloadedError
+from beliefd.errors import BeliefdError
 
 SCRIPTS = [[("", "one"), ("a", "two"), ("b", "three")], [("", "only")]]
 
@@ -94,3 +95,11 @@ def test_a_sweep_closes_in_on_the_highest_rate_within_the_bound(knee, bound, low
 
     found = sweep(measure, Load(sessions=32, seconds=1, warm_up=0), bound)
     assert found is None if lowest is None else lowest <= found <= knee + 0.5
+
+
+def test_a_sweep_stops_when_the_server_has_gone():
+    def measure(load):
+        return summarise(load, [Samples(errors=Counter(UNAVAILABLE=9)) if load.rate else Samples([0.1], completed=9)])
+
+    with pytest.raises(BeliefdError, match="unavailable at 9 turns a second"):
+        sweep(measure, Load(sessions=32, seconds=1, warm_up=0), 50)

@@ -1,10 +1,13 @@
 import dataclasses
+import gc
+import threading
 
 import pytest
 
 from beliefd.client import ClientError, ConflictError, InvalidArgumentError, NotFoundError, TurnRequest
 from beliefd.errors import BeliefdError
 from beliefd.in_process import AsyncInProcessClient, InProcessClient
+from tests.support.server import wait_until
 
 
 def every_call(client):
@@ -51,3 +54,13 @@ async def test_both_kinds_work_inside_a_running_loop_and_can_share_a_store(tmp_p
 def test_a_mistake_in_its_settings_is_raised_at_once(tmp_path):
     with pytest.raises(BeliefdError, match="no such folder"):
         InProcessClient(tables=tmp_path / "absent")
+
+
+def test_a_client_that_is_dropped_frees_its_threads():
+    before = set(threading.enumerate())
+    session = InProcessClient(threads=1, max_rows=2).session()
+    gc.collect()
+    assert len(session.track("a hotel in the north").lookups["hotel"].rows) == 2
+    del session
+    gc.collect()
+    wait_until(lambda: set(threading.enumerate()) <= before, "its threads to end")

@@ -14,6 +14,7 @@ from beliefd_exporter.checkpoint import CheckpointError
 from beliefd_exporter.export import bundle as bundles
 from beliefd_exporter.export.agreement import compare
 from beliefd_exporter.export.bundle import ExportError, export, write_bundle
+from beliefd_exporter.export.ranges import measuring_scales
 from beliefd_exporter.export.weights import stored_weights
 from beliefd_exporter.loading import load_model
 from beliefd_exporter.replay import replay
@@ -38,6 +39,16 @@ def test_the_shipped_bundle_loads_back_and_exports_at_full_width(shared, small_c
     assert agreement["mean_probability_gap"] < gap
     assert load_tracker(tmp_path / "out").info.precision == precision
     assert load_model(tmp_path / "out").provenance == read_manifest(DEFAULT_MODEL).provenance
+
+
+def test_fixed_scales_hold_on_other_dialogues_and_load_back(shipped, dev_dialogues, cambridge_lexicon, tmp_path):
+    with measuring_scales(shipped.model) as scales:
+        replay(shipped.tracker(), dev_dialogues[:14], cambridge_lexicon)
+    assert any(scale.divisors is not None for scale in scales.values())
+    write_bundle(shipped, tmp_path, "scaled", "int8", scales)
+    others = dev_dialogues[14:22]
+    reference = replay(load_model(tmp_path).tracker(), others, cambridge_lexicon)
+    assert compare(load_tracker(tmp_path, "cpu", 1), others, reference, cambridge_lexicon).same_values >= 0.98
 
 
 def test_loading_back_loses_nothing(shipped, tmp_path):

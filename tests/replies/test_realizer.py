@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from beliefd.bundled import DEFAULT_GENERATOR, DEFAULT_RESPONDER
 from beliefd.dialogue.acts import DialogueAct, Item, format_act, parse_act
+from beliefd.replies.checking import find_faults
 from beliefd.replies.finishing import finish
 from beliefd.replies.loading import load_realizer
 from beliefd.replies.templates import template
@@ -68,7 +69,7 @@ def test_informing_never_denies_and_finding_nothing_always_does(realizer):
 
 
 def test_a_missing_name_leaves_no_hole(realizer):
-    assert not re.search(r"\b(for|the|of) is\b", " ".join(say(realizer, "inform(phone=123)")[1]))
+    assert not re.search(r"\b(for|the|of) is\b", " ".join(say(realizer, "inform(phone=123;postcode=9)")[1]))
 
 
 def test_only_a_seed_changes_the_text(realizer):
@@ -87,6 +88,11 @@ def test_only_a_seed_changes_the_text(realizer):
         ("inform(name=Nook;Star_rating=4)", ["Star_rating"], "The name is Nook and the Star rating is 4."),
         ("?request(bookday)", ["bookday"], "What day would you like?"),
         ("offer_booked(ref=X1;parking=no)", ["ref", "parking"], "The reference number is X1 and there is no parking."),
+        ("inform_count(count=1;type=inn;food=thai)", [], "I found 1 match where the type is inn and the food is thai."),
+        ("?select(colour=red;colour=blue)", ["colour"], "Which colour would you prefer: red or blue?"),
+        ("nooffer(food=thai)", ["food"], "Sorry, I found no match where the food is thai."),
+        ("inform_no_info(stars)", ["stars"], "I have no information about the star rating."),
+        ("inform(name='the velvet quail')", [], "The name is the velvet quail."),
         ("inform()", [], "All right."),
     ],
 )
@@ -130,9 +136,30 @@ def test_no_value_is_dropped_or_doubled_whatever_the_act(realizer, kind, slots):
             "I found a european one, do you want The Nook?",
         ),
         ("it has SLOT_PORTS hdmi port -s and a usb port ,", {"ports": ["1"]}, "It has 1 HDMI port and a USB port."),
-        ("there are SLOT_COUNT hotel -s", {"count": ["1"]}, "There is 1 hotel."),
-        ("try SLOT_NAME", {"name": ["."]}, "Try .."),
+        ("the SLOT_NAME is at SLOT_AT", {"name": ["Nook"], "at": ["1 Mill St."]}, "Nook is at 1 Mill St."),
     ],
 )
 def test_finishing(words, values, text):
     assert finish(words.split(), values).text == text
+
+
+@pytest.mark.parametrize(
+    ("act", "words", "faults"),
+    [
+        ("inform(dogsallowed=no;hasinternet=yes)", "it does not allow dogs and has internet", []),
+        ("inform(dogsallowed=no;hasinternet=yes)", "it does not allow dogs or internet", ["hasinternet"]),
+        ("inform(dogsallowed=yes)", "dogs are not allowed", ["dogsallowed"]),
+        ("inform(dogsallowed=none)", "it does not allow dogs", ["dogsallowed"]),
+        ("inform(isforbusinesscomputing=no)", "it is for home use", []),
+        ("inform_no_match(dogsallowed=yes)", "no hotel -s allow dogs", []),
+        ("inform_no_match(dogsallowed=no)", "there are no hotel -s that allow dogs", ["dogsallowed"]),
+        ("?confirm(hasusbport=dontcare)", "you want one without usb port -s", ["hasusbport"]),
+        ("?confirm(family=dontcare;hasusbport=dontcare)", "you do not care about family and usb port -s", []),
+        ("?confirm(family=dontcare;hdmiport=dontcare)", "you do not care about the family", ["hdmiport"]),
+        ("inform_no_info(warranty=none)", "there is no information on warranty or processor", [""]),
+        ("inform_only_match(name=x)", "SLOT_NAME is nice", [""]),
+        ("?select(kidsallowed=yes;kidsallowed=no)", "do you want one that allows child -s", [""]),
+    ],
+)
+def test_a_sentence_that_does_not_say_its_act_is_caught(act, words, faults):
+    assert find_faults(words.split(), parse_act(act)) == faults

@@ -92,3 +92,20 @@ def test_a_damaged_generator_and_a_missing_table_leave_tracking_alone(tmp_path):
 
 def test_a_bundle_of_another_kind_stops_the_start(tmp_path):
     assert "of kind 'matcher', where sequicity" in complaint(tmp_path, "--responder", DEFAULT_MODEL)
+
+
+@pytest.mark.parametrize(
+    ("before", "user", "values", "part"),
+    [
+        ("", "thank you", {}, ""),
+        ("", "book a table for 4", {}, ""),
+        ('restaurant-food="Fish & Chips"', "in the centre", {"food": "Fish & Chips", "area": "centre"}, "no"),
+        ("restaurant-food!=indian", "I would like indian food", {"food": "indian"}, ""),
+        ("", "what is the phone number of Tiffin Box?", {"name": "Tiffin Box"}, "01632 960110"),
+    ],
+)
+def test_respond_neither_invents_nor_alters_a_value(client, before, user, values, part):
+    said = client.respond(user, belief_span=f"{before} EOS_Z1 EOS_Z2")
+    span = BeliefSpan.parse(said.belief_span)
+    assert (span.values, span.excluded) == ({f"restaurant-{slot}": value for slot, value in values.items()}, {})
+    assert part in said.text

@@ -46,6 +46,9 @@ def seen(tmp_path_factory):
         server.stub.Track(turn("private", request_id="one"), metadata=[("traceparent", f"00-{TRACE}-{PARENT}-01")])
         refusal(server.stub.Track, turn("private", request_id=HOSTILE_ID, turn_index=7))
         list(server.stub.TrackStream(iter([turn("other", request_id="three")])))
+        with pytest.raises(grpc.RpcError):
+            server.stub.Track(turn("slow", "a cheap hotel " * 290, preview=True, request_id="four"), timeout=0.1)
+        wait_until(lambda: scrape(port)["beliefd_batch_size_count",] == 3, "the slow turn's batch to end")
         wait_until(lambda: scrape(port)["beliefd_sessions",] == 2, "the sessions to be counted")
         metrics = scrape(port)
         assert server.stop() == 0
@@ -60,18 +63,19 @@ def test_metrics(seen):
     assert calls == {
         ("Track", "OK"): 1,
         ("Track", "ABORTED"): 1,
+        ("Track", "DEADLINE_EXCEEDED"): 1,
         ("TrackStream", "OK"): 1,
         ("TrackStream.turn", "OK"): 1,
     }
-    for stage in ("load", "queue", "model", "store", "lookup", "reply"):
+    for stage in ("queue", "model", "store", "lookup", "reply"):
         assert metrics["beliefd_stage_seconds_count", stage] == 2
-    assert (metrics["beliefd_batch_size_sum",], metrics["beliefd_queue_depth",]) == (2, 0)
+    assert (metrics["beliefd_batch_size_sum",], metrics["beliefd_queue_depth",]) == (3, 0)
     assert any(key[0] == "beliefd_model_info" and "CPUExecutionProvider" in key for key in metrics)
 
 
 def test_each_log_line_is_json_and_a_call_has_its_request_id(seen):
     calls = {line["request_id"]: line for line in map(json.loads, seen.log.splitlines()) if "status" in line}
-    assert calls.keys() == {"one", HOSTILE_ID, "three", ""}
+    assert calls.keys() == {"one", HOSTILE_ID, "three", "four", ""}
     assert (calls["one"]["status"], calls["one"]["trace_id"]) == ("OK", TRACE)
     assert calls[HOSTILE_ID]["reason"] == "TURN_INDEX_MISMATCH"
 

@@ -3,12 +3,14 @@ import shutil
 import sys
 
 from beliefd.client import Client
+from examples.booking_agent import BookingAgent
 from examples.convlab_tracker import BeliefdTracker
 from tests.conftest import ROOT, need
 from tests.end_to_end.commands import run
 
 
 def test_the_booking_agent_holds_a_whole_conversation(server):
+    shall_i = "Shall I book Tiffin Box for 4 people at 19:00 on friday?"
     exchange = {
         "I'm looking for somewhere to eat": "I have 36 places. Which food would you like?",
         "Korean food in the centre, please": "Nothing matches. Shall I search again without the food?",
@@ -18,11 +20,23 @@ def test_the_booking_agent_holds_a_whole_conversation(server):
         "Friday": "At what time?",
         "at 7": "Is the time 19:00?",
         "yes it is": "For how many people?",
-        "four people": "Shall I book Tiffin Box for 4 people at 19:00 on friday?",
+        "four people": shall_i,
+        "ok, what is the address?": f"The address is 67 Guild Lane. {shall_i}",
         "yes, go ahead": "You are booked at Tiffin Box.",
     }
     done = run(sys.executable, ROOT / "examples/booking_agent.py", server.address, input="\n".join(exchange))
     assert done.stdout.splitlines()[1:] == list(exchange.values())
+
+
+def test_the_booking_agent_books_nothing_on_a_doubtful_yes_or_for_a_place_that_no_longer_fits(server):
+    with Client(server.address) as client:
+        agent = BookingAgent(client)
+        assert agent.reply("Book Tiffin Box for two people at 7 pm on Friday").startswith("Shall I book")
+        assert agent.reply("yes but wait") == "What would you like to change?"
+        assert "Tiffin Box does not" in agent.reply("actually I want chinese food")
+        client.delete_session(agent.session.id)
+        assert "start again" in agent.reply("yes")
+        assert agent.bookings == []
 
 
 def test_the_node_caller(server, tmp_path):
@@ -50,5 +64,7 @@ def test_the_convlab_adapter(server):
         hotel = state["belief_state"]["hotel"]
         assert (hotel["price range"], hotel["name"], hotel["book day"]) == ("cheap", "Larch Lodge", "")
         assert "postcode" in state["request_state"]["hotel"]
+        assert ["inform", "hotel", "name", "Larch Lodge"] in state["user_action"]
+        assert list(state["belief_state"]["restaurant"])[:3] == ["food", "price range", "name"]
         tracker.init_session()
         assert tracker.update("a train on monday")["belief_state"]["hotel"]["name"] == ""

@@ -4,6 +4,7 @@ metadata:
   name: beliefd
 spec:
   replicas: 2
+  minReadySeconds: 30 # so that a rollout does not outrun the cluster's DNS cache
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:

@@ -29,6 +29,8 @@ from beliefd_exporter.replay import replay, score
 # Rounding can tip a near tie, but a wrong graph gets few right.
 _REQUIRED_ANSWERS = {"fp32": 0.999, "fp16": 0.99, "int8": 0.97}
 _REQUIRED_VALUES = {"fp32": 0.999, "fp16": 0.98, "int8": 0.85}
+# Scales from fewer turns would clip other text, and the check, on those same turns, could not see it.
+_FEWEST_TURNS_FOR_SCALES = 1000
 
 
 class ExportError(BeliefdError):
@@ -116,9 +118,9 @@ def _write_measured(
     dialogues = dev or probes
     with measuring_scales(checkpoint.model) as scales:
         reference = replay(original, dialogues, lexicon)
-        if dev and precision == "int8":
-            replay(original, probes, lexicon)  # a few dev dialogues alone would set the scales too narrow
-    manifest = write_bundle(checkpoint, folder, name, precision, scales)
+        if fixed := precision == "int8" and sum(map(len, reference)) >= _FEWEST_TURNS_FOR_SCALES:
+            replay(original, probes, lexicon)  # they are typed less tidily than a corpus
+    manifest = write_bundle(checkpoint, folder, name, precision, scales if fixed else None)
     exported = load_tracker(folder, "cpu")
     agreement = compare(exported, dialogues, reference, lexicon)
     _check_agreement(agreement, manifest.kind, precision)

@@ -2,18 +2,19 @@
 
 import asyncio
 import contextlib
-import zlib
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 
 from google.rpc import code_pb2, status_pb2
 
 from beliefd.bench.load import Caller, Utterance
-from beliefd.client import ClientError, Tls
+from beliefd.client import ClientError, DeadlineExceededError, Tls, UnavailableError
 from beliefd.client.errors import error_from_status
 from beliefd.client.plans import Call
 from beliefd.client.transport import AsyncTransport
 from beliefd.v1 import tracker_pb2 as pb
+
+_DELETE_SECONDS = 10.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,13 +23,13 @@ class Target:
     token: str | None = None
     tls: Tls | None = None
     streaming: bool = False
-    connections: int = 8  # to each address; a connection reaches only one of a server's workers
+    connections: int = 32  # to each address; a connection reaches only one of a server's workers
     timeout: float = 10.0
 
     @contextlib.asynccontextmanager
     async def __call__(self) -> AsyncIterator[Caller]:
         kind = _Stream if self.streaming else _Connection
-        connections = [kind(address, self) for address in self.address for _ in range(self.connections)]
+        connections = [kind(address, self) for _ in range(self.connections) for address in self.address]
         try:
             yield _Spread(connections)
         finally:
@@ -55,6 +56,7 @@ class _Connection:
     def __init__(self, address: str, target: Target) -> None:
         self._address, self._timeout = address, target.timeout
         self._transport = AsyncTransport([address], target.token, target.tls)
+        self._gone = False
 
     async def track(self, turn: Utterance) -> int:
         reply: pb.TrackResponse = await self._transport.call(
@@ -64,7 +66,15 @@ class _Connection:
 
     async def delete(self, session_id: str) -> None:
         request = pb.DeleteSessionRequest(session_id=session_id)
-        await self._transport.call(Call(self._address, "DeleteSession", request, self._timeout))
+        if self._gone:
+            raise _error(code_pb2.UNAVAILABLE, "an earlier deletion failed")
+        try:
+            await self._transport.call(
+                Call(self._address, "DeleteSession", request, max(self._timeout, _DELETE_SECONDS))
+            )
+        except (UnavailableError, DeadlineExceededError):
+            self._gone = True  # so that a server that has gone costs one timeout
+            raise
 
     async def close(self) -> None:
         await self._transport.close()
@@ -75,7 +85,7 @@ class _Stream(_Connection):
 
     def __init__(self, address: str, target: Target) -> None:
         super().__init__(address, target)
-        self._outbox: asyncio.Queue[pb.TrackRequest] = asyncio.Queue()
+        self._outbox: asyncio.Queue[pb.TrackRequest | None] = asyncio.Queue()
         self._owed: dict[str, asyncio.Future[pb.TrackStreamResponse]] = {}  # by request id
         self._reader: asyncio.Task[None] | None = None
 
@@ -103,10 +113,10 @@ class _Stream(_Connection):
             await asyncio.wait([self._reader])
         await super().close()
 
-    async def _read(self, outbox: asyncio.Queue[pb.TrackRequest]) -> None:
+    async def _read(self, outbox: asyncio.Queue[pb.TrackRequest | None]) -> None:
         async def requests() -> AsyncIterator[pb.TrackRequest]:
-            while True:
-                if (request := await outbox.get()).request_id in self._owed:  # not one that has timed out
+            while (request := await outbox.get()) is not None:
+                if request.request_id in self._owed:  # not one that has timed out
                     yield request
 
         failure = _error(code_pb2.UNAVAILABLE, "the server ended the stream")
@@ -116,13 +126,15 @@ class _Stream(_Connection):
                     owed.set_result(reply)
         except ClientError as error:
             failure = error
+        finally:
+            outbox.put_nowait(None)  # or gRPC's task that sends would wait for ever
         for owed in self._owed.values():
             if not owed.done():
                 owed.set_exception(failure)
 
 
 class _Spread:
-    """A session keeps to one connection, so the addresses need not share a store."""
+    """A session keeps to the connection that its number picks, so the addresses need not share a store."""
 
     def __init__(self, connections: Sequence[_Connection]) -> None:
         self._connections = connections
@@ -134,4 +146,4 @@ class _Spread:
         await self._of(session_id).delete(session_id)
 
     def _of(self, session_id: str) -> _Connection:
-        return self._connections[zlib.crc32(session_id.encode()) % len(self._connections)]
+        return self._connections[int(session_id.rpartition("-")[2]) % len(self._connections)]

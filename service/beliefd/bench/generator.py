@@ -4,7 +4,9 @@ import asyncio
 import dataclasses
 import gc
 import multiprocessing
+import os
 import signal
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
@@ -30,6 +32,7 @@ class _Shared(NamedTuple):
 
 
 _shared: _Shared
+_running = threading.Lock()
 
 
 class Generator:
@@ -44,15 +47,15 @@ class Generator:
     def run(self, connect: Connect, load: Load) -> Report:
         counts = self._shared.counts
         counts[:] = [0] * len(counts)
-        parts = [self._pool.submit(_run, connect, self._share(load, n), n) for n in range(self._processes)]
         try:
+            parts = [self._pool.submit(_run, connect, self._share(load, n), n) for n in range(self._processes)]
             self._shared.start.wait(_START_PATIENCE_SECONDS)
             started = time.monotonic()
             while wait(parts, _PROGRESS_SECONDS).not_done:
                 if self._on_progress:
                     self._on_progress(load, time.monotonic() - started, sum(counts[::2]), sum(counts[1::2]))
             return summarise(load, [part.result() for part in parts])
-        except BrokenExecutor:
+        except (BrokenExecutor, threading.BrokenBarrierError):
             raise BeliefdError("a load process was killed; it may have run out of memory") from None
 
     def _share(self, load: Load, number: int) -> Load:
@@ -76,8 +79,18 @@ class Generator:
 def _enter(shared: _Shared) -> None:
     global _shared
     _shared = shared
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops them in good order
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)  # sent to the whole group; the parent stops them in good order
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.freeze()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        _shared.stop.set()
+        with _running:  # until the sessions are deleted
+            os._exit(1)
 
 
 def _run(connect: Connect, load: Load, number: int) -> Samples:
@@ -93,4 +106,5 @@ def _run(connect: Connect, load: Load, number: int) -> Samples:
             return samples
 
     _shared.start.wait()
-    return asyncio.run(run())
+    with _running:
+        return asyncio.run(run())

@@ -1,6 +1,7 @@
 """One process's part of a run: whole dialogues, in closed or open loop."""
 
 import asyncio
+import contextlib
 import itertools
 import random
 import time
@@ -85,16 +86,16 @@ class LoadRun:
         return self._samples
 
     async def delete_sessions(self) -> None:
-        """Each of a few tasks gives up at its first failure, so a server that has gone costs one timeout."""
         numbers = iter(range(self._opened))
         self._samples.undeleted = self._opened
 
         async def delete() -> None:
             for number in numbers:
-                await self._caller.delete(f"{self._prefix}-{number}")
-                self._samples.undeleted -= 1
+                with contextlib.suppress(ClientError):
+                    await self._caller.delete(f"{self._prefix}-{number}")
+                    self._samples.undeleted -= 1
 
-        await asyncio.gather(*(delete() for _ in range(_DELETES_AT_ONCE)), return_exceptions=True)
+        await asyncio.gather(*(delete() for _ in range(_DELETES_AT_ONCE)))
 
     def _new_dialogue(self) -> deque[Utterance]:
         session_id = f"{self._prefix}-{self._opened}"

@@ -9,7 +9,7 @@ import msgspec
 from beliefd.bench.load import Load, Samples
 
 _BUSY_CORES = 0.85  # of one core, which is all that a Python process has
-_LATE_SECONDS, _LATE_SHARE = 0.02, 0.25  # the generator's own delay matters past both this and this share of the p99
+_LATE_SECONDS, _LATE_SHARE = 0.005, 0.25  # the generator's own delay matters past both this and this share of the p99
 
 
 class Latency(msgspec.Struct, frozen=True):

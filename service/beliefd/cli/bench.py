@@ -23,36 +23,34 @@ _USUAL_SESSIONS = 32
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
-def _load(name: str, text: str, **settings: Any) -> Any:
-    return option(name, text, rich_help_panel="Load", **settings)
-
-
 def _result(name: str, text: str, default: str, **settings: Any) -> Any:
-    return option(name, text, show_default=default, rich_help_panel="Results", **settings)
+    return option(name, text, show_default=default, **settings)
 
 
 def command(
     sessions: Annotated[
         list[int] | None,
-        _load("sessions", "Closed loop: dialogues at once. Repeatable.", min=1, max=100_000, show_default="32"),
+        option("sessions", "Closed loop: dialogues at once. Repeatable.", min=1, max=100_000, show_default="32"),
     ] = None,
     rate: Annotated[
         list[float] | None,
-        _load("rate", "Open loop: turns a second. Repeatable.", min=0.01, max=100_000, show_default="closed loop"),
+        option("rate", "Open loop: turns a second. Repeatable.", min=0.01, max=100_000, show_default="closed loop"),
     ] = None,
-    sweep: Annotated[bool, _load("sweep", "Find the highest rate within --max-p99.", show_default="off")] = False,
-    duration: Annotated[float, _load("duration", "Seconds measured in each run.", min=0.1, max=86_400)] = 15,
-    warm_up: Annotated[float, _load("warm-up", "Seconds left out before them.", min=0, max=3600)] = 3,
-    corpus: Annotated[Path | None, _load("corpus", "A folder or zip.", show_default="built-in dialogues")] = None,
-    split: Annotated[SplitName, _load("split", "The corpus's split to replay.")] = SplitName.TEST,
-    stream: Annotated[bool, _load("stream", "Use TrackStream instead of Track.", show_default="off")] = False,
-    processes: Annotated[int, _load("processes", "Client processes.", min=1, max=64)] = 1,
-    connections: Annotated[int, _load("connections", "From each process to each address.", min=1, max=256)] = 8,
-    timeout: Annotated[float, _load("timeout", "Seconds until a turn has failed.", min=0.001, max=3600)] = 10,
-    seed: Annotated[int, _load("seed", "Seeds the order of dialogues, and the arrivals.")] = 0,
-    max_p99: Annotated[float | None, _result("max-p99", "Milliseconds; exit with 1 above it.", "none", min=0)] = None,
+    sweep: Annotated[bool, option("sweep", "Find the highest rate within --max-p99.", show_default="off")] = False,
+    duration: Annotated[float, option("duration", "Seconds measured in each run.", min=0.1, max=86_400)] = 15,
+    warm_up: Annotated[float, option("warm-up", "Seconds left out before them.", min=0, max=3600)] = 3,
+    corpus: Annotated[Path | None, option("corpus", "A folder or zip.", show_default="built-in dialogues")] = None,
+    split: Annotated[SplitName, option("split", "The corpus's split to replay.")] = SplitName.TEST,
+    stream: Annotated[bool, option("stream", "Use TrackStream instead of Track.", show_default="off")] = False,
+    processes: Annotated[int, option("processes", "Client processes.", min=1, max=64)] = 1,
+    connections: Annotated[int, option("connections", "From each process to each address.", min=1, max=256)] = 32,
+    timeout: Annotated[float, option("timeout", "Seconds until a turn has failed.", min=0.001, max=3600)] = 10,
+    seed: Annotated[int, option("seed", "Seeds the order of dialogues, and the arrivals.")] = 0,
+    max_p99: Annotated[
+        float | None, _result("max-p99", "Milliseconds; exit with 1 above it.", "none", min=0, max=1e9)
+    ] = None,
     min_throughput: Annotated[
-        float | None, _result("min-throughput", "Turns a second; exit with 1 below it.", "none", min=0)
+        float | None, _result("min-throughput", "Turns a second; exit with 1 below it.", "none", min=0, max=1e9)
     ] = None,
     plot: Annotated[Path | None, _result("plot", "Draw latency against throughput: PNG, SVG or PDF.", "none")] = None,
     as_json: Annotated[bool, _result("json", "Print JSON.", "off")] = False,
@@ -86,8 +84,9 @@ def command(
     named = connecting.client_settings(address, token, tls, tls_ca, tls_client_cert, tls_client_key)
     reports: list[Report] = []
     with connecting.reach_server(named, model=model, tables=tables) as settings:
-        with Client(**settings) as client:
-            served = client.get_model()
+        for each in settings["address"]:  # so that one that is down is named before any load
+            with Client(**settings | {"address": each}, timeout=5) as client:
+                served = client.get_model()
         title = f"{served.name} ({served.precision}) on {served.provider}"
         target = Target(**settings, streaming=stream, connections=connections, timeout=timeout)
         with (
@@ -108,7 +107,7 @@ def command(
         about = {"format_version": _FORMAT_VERSION, "model": served.name, "provider": served.provider}
         print(json.dumps(about | {"runs": msgspec.to_builtins(reports)} | ({"highest_rate": highest} if sweep else {})))
     elif highest:
-        print(f"Highest rate with p99 within {max_p99:g} ms: {highest:g} turns a second")
+        print(f"Highest rate found with p99 within {max_p99:g} ms: {highest:g} turns a second")
     if plot:
         _draw(plot, reports, title, max_p99)
     if not sweep:

@@ -12,7 +12,7 @@ from beliefd.errors import BeliefdError
 
 
 def _option(name: str, text: str, default: str) -> Any:
-    return option(name, text, show_default=default, rich_help_panel="Server")
+    return option(name, text, show_default=default)
 
 
 Address = Annotated[str | None, _option("address", "HOST:PORT, or several with commas.", "start a server")]

@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from beliefd.cli.options import option
+
 
 class SplitName(StrEnum):
     TRAIN = "train"
@@ -21,7 +23,7 @@ def command(
         list[SplitName] | None,
         typer.Option(envvar="BELIEFD_SPLIT", help="Split to convert; repeat for several.", show_default="all"),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", envvar="BELIEFD_JSON", help="Print JSON.")] = False,
+    as_json: Annotated[bool, option("json", "Print JSON.", show_default="off")] = False,
 ) -> None:
     """Write a corpus in the MultiWOZ 2.2 layout, and print how much each split holds."""
     from beliefd.corpora import SPLITS

@@ -15,7 +15,7 @@ _SAVED = "from the trainer's config.json"
 
 
 def _sumbt_option(name: str, text: str, default: str = _SAVED, **settings: Any) -> Any:
-    return option(name, text, show_default=default, rich_help_panel="The published SUMBT", **settings)
+    return option(name, text, show_default=default, **settings)
 
 
 def _report(scores: dict[str, Any], precision: str) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated
 import platformdirs
 import typer
 
+from beliefd.cli.options import option
 from beliefd.errors import BeliefdError
 
 DEFAULT_CACHE = platformdirs.user_cache_path("beliefd")
@@ -19,9 +20,9 @@ def command(
         str, typer.Option(envvar="BELIEFD_MIRROR", help="Host that serves OWNER/REPOSITORY/raw/COMMIT/PATH.")
     ] = "https://github.com",
     only_list: Annotated[
-        bool, typer.Option("--list", envvar="BELIEFD_LIST", help="Show what can be fetched, and download nothing.")
+        bool, option("list", "Show what can be fetched, and download nothing.", show_default="off")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", envvar="BELIEFD_JSON", help="Print JSON.")] = False,
+    as_json: Annotated[bool, option("json", "Print JSON.", show_default="off")] = False,
 ) -> None:
     """Download the public MultiWOZ tables and corpora, and print the path of each."""
     import msgspec

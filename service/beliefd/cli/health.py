@@ -17,7 +17,6 @@ def command(
             envvar="BELIEFD_ADDRESS",
             help="HOST:PORT.",
             show_default="localhost, at BELIEFD_HEALTH_PORT, BELIEFD_GRPC_PORT or 50051",
-            rich_help_panel="Server",
         ),
     ] = None,
     liveness: Annotated[

@@ -13,7 +13,14 @@ COMMANDS = ("serve", "chat", "health", "bench", "tables", "fetch", "evaluate", "
 
 
 def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    # Rich would double the time that --help takes, and cut long variable names short.
+    app = typer.Typer(
+        context_settings={"max_content_width": 120},
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
     app.callback(help="Track dialogue state over gRPC: MultiWOZ 2.2 frames and table rows for each turn.")(lambda: None)
     for name in names:
         command = importlib.import_module(f"beliefd.cli.{name}").command
@@ -43,5 +50,6 @@ def main() -> None:
 def _usage_message(error: typer.TyperException) -> str:
     message = error.format_message()
     if type(error).__name__ == "NoArgsIsHelpError":  # Typer does not export the class
-        return message and f"{message}\n"  # the help, unless Rich has printed it already
+        print(message)  # the help
+        return ""
     return f"beliefd: {printable(' '.join(message.split())).rstrip('.')}; see --help\n"

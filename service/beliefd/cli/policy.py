@@ -82,7 +82,7 @@ class _Service:
         open_slots = [slot for slot, counts in found.facets.items() if len(counts) > 1]
         if found.total > _FEW_ROWS and open_slots and "REQUEST_ALTERNATIVES" not in self._turn.acts:
             count = self._act("inform_count", found.constraints)
-            kind = () if any(item.key == "type" for item in count.items) else (Item("type", found.service, True),)
+            kind = () if f"{found.service}-type" in self._slots else (Item("type", found.service, True),)
             count = count._replace(items=(Item("count", str(found.total), True), *kind, *count.items))
             return [count, DialogueAct("?request", (Item(_short(open_slots[0])),))]
         return [self._offer(found)]
@@ -114,6 +114,8 @@ class _Service:
         ]
         if missing:
             return [DialogueAct("?request", (Item(_short(missing[0])),))]
+        if "NEGATE" in self._turn.acts and not self._turn.changes:
+            return [DialogueAct("?request", (Item("change"),))]
         return [self._act("?confirm", given) if given and self._turn.changes else DialogueAct("?reqmore")]
 
     def _from_row(self, slots: Iterable[str]) -> DialogueAct:

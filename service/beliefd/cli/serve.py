@@ -1,5 +1,7 @@
 """`beliefd serve`: run the gRPC server."""
 
+import signal
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -18,29 +20,28 @@ class Device(StrEnum):
     CUDA = "cuda"
 
 
-def _option(panel: str, variable: str, text: str, *names: str, **settings: Any) -> Any:
-    return typer.Option(*names, envvar=f"BELIEFD_{variable}", help=text, rich_help_panel=panel, **settings)
+def _option(variable: str, text: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, envvar=f"BELIEFD_{variable}", help=text, **settings)
 
 
 def _limit(variable: str, text: str) -> Any:
-    return _option("Limits", variable, text, min=1, max=_INT32, metavar="N")
+    return _option(variable, text, min=1, max=_INT32, metavar="N")
 
 
 def command(
-    host: Annotated[str, _option("Network", "HOST", "Address to listen on.")] = "127.0.0.1",
+    host: Annotated[str, _option("HOST", "Address to listen on.")] = "127.0.0.1",
     # Kubernetes sets BELIEFD_PORT itself, for a Service named beliefd.
-    port: Annotated[int, _option("Network", "GRPC_PORT", "Port; 0 picks a free one.", min=0, max=65535)] = 50051,
+    port: Annotated[int, _option("GRPC_PORT", "Port; 0 picks a free one.", min=0, max=65535)] = 50051,
     health_port: Annotated[
         int | None,
-        _option("Network", "HEALTH_PORT", "Serve health here too, without TLS.", min=0, max=65535, show_default="off"),
+        _option("HEALTH_PORT", "Serve health here too, without TLS.", min=0, max=65535, show_default="off"),
     ] = None,
     workers: Annotated[
-        int, _option("Network", "WORKERS", "Server processes, which share the port and the store.", min=1, max=256)
+        int, _option("WORKERS", "Processes on the port. Each connection stays with one.", min=1, max=256)
     ] = 1,
     max_connection_age: Annotated[
         float,
         _option(
-            "Network",
             "MAX_CONNECTION_AGE",
             "Seconds until a caller is asked to reconnect, and so finds new replicas; 0 is never.",
             min=0,
@@ -48,42 +49,41 @@ def command(
         ),
     ] = 300.0,
     drain_delay: Annotated[
-        float, _option("Network", "DRAIN_DELAY", "Seconds to go on serving after SIGTERM, while not ready.", min=0)
+        float, _option("DRAIN_DELAY", "Seconds to go on serving after SIGTERM, while not ready.", min=0)
     ] = 0.0,
     drain_timeout: Annotated[
-        float, _option("Network", "DRAIN_TIMEOUT", "Seconds that calls in hand then get to finish.", min=0)
+        float, _option("DRAIN_TIMEOUT", "Seconds that calls in hand then get to finish.", min=0)
     ] = 20.0,
-    model: Annotated[Path, _option("Model", "MODEL", "Model bundle.", show_default="the built-in one")] = DEFAULT_MODEL,
+    model: Annotated[Path, _option("MODEL", "Model bundle.", show_default="the built-in one")] = DEFAULT_MODEL,
     generator: Annotated[
-        Path, _option("Model", "GENERATOR", "SC-LSTM bundle, for Realize.", show_default="the built-in one")
+        Path, _option("GENERATOR", "SC-LSTM bundle, for Realize.", show_default="the built-in one")
     ] = DEFAULT_GENERATOR,
     responder: Annotated[
-        Path, _option("Model", "RESPONDER", "Sequicity bundle, for Respond.", show_default="the built-in one")
+        Path, _option("RESPONDER", "Sequicity bundle, for Respond.", show_default="the built-in one")
     ] = DEFAULT_RESPONDER,
-    device: Annotated[Device, _option("Model", "DEVICE", "Where the model runs.")] = Device.AUTO,
+    device: Annotated[Device, _option("DEVICE", "Where the model runs.")] = Device.AUTO,
     threads: Annotated[
         int | None,
-        _option("Model", "THREADS", "The model's, in each worker.", min=1, max=1024, show_default="the CPU quota"),
+        _option("THREADS", "The model's, in each worker.", min=1, max=1024, show_default="the CPU quota"),
     ] = None,
     threads_per_run: Annotated[
         int,
-        _option("Model", "THREADS_PER_RUN", "More cut a large model's latency, and its throughput.", min=1, max=1024),
+        _option("THREADS_PER_RUN", "More cut a large model's latency, and its throughput.", min=1, max=1024),
     ] = 1,
     tables: Annotated[
-        Path | None, _option("Tables", "TABLES", "Folder of tables, or a SQLite file.", show_default="sample tables")
+        Path | None, _option("TABLES", "Folder of tables, or a SQLite file.", show_default="sample tables")
     ] = None,
     table_rules: Annotated[
         Path | None,
-        _option("Tables", "TABLE_RULES", "File of slot-to-column rules.", show_default="the one with the tables"),
+        _option("TABLE_RULES", "File of slot-to-column rules.", show_default="the one with the tables"),
     ] = None,
     watch: Annotated[
         bool,
-        _option("Tables", "WATCH", "Reload the tables when they change, as on SIGHUP.", "--watch", show_default="off"),
+        _option("WATCH", "Reload the tables when they change, as on SIGHUP.", "--watch", show_default="off"),
     ] = False,
     store: Annotated[
         str | None,
         _option(
-            "Sessions",
             "STORE",
             "sqlite:///FILE, redis://HOST:PORT/DB or rediss://HOST:PORT/DB.",
             show_default="SQLite in your data folder",
@@ -91,27 +91,26 @@ def command(
     ] = None,
     session_ttl: Annotated[
         float,
-        _option("Sessions", "SESSION_TTL", "Seconds a session lasts after its last write.", min=0.001, max=_INT32),
+        _option("SESSION_TTL", "Seconds a session lasts after its last write.", min=0.001, max=_INT32),
     ] = Limits.session_ttl_seconds,
     metrics_port: Annotated[
         int | None,
-        _option("Monitoring", "METRICS_PORT", "Serve Prometheus metrics here.", min=0, max=65535, show_default="off"),
+        _option("METRICS_PORT", "Serve Prometheus metrics here.", min=0, max=65535, show_default="off"),
     ] = None,
-    log_format: Annotated[Literal["text", "json"], _option("Monitoring", "LOG_FORMAT", "Of each line.")] = "text",
+    log_format: Annotated[Literal["text", "json"], _option("LOG_FORMAT", "Of each line.")] = "text",
     log_calls: Annotated[
-        bool | None, _option("Monitoring", "LOG_CALLS", "Log a line for each call.", show_default="on with JSON")
+        bool | None, _option("LOG_CALLS", "Log a line for each call.", show_default="on with JSON")
     ] = None,
     log_utterances: Annotated[
-        bool, _option("Monitoring", "LOG_UTTERANCES", "Log what is said.", "--log-utterances", show_default="off")
+        bool, _option("LOG_UTTERANCES", "Log what is said.", "--log-utterances", show_default="off")
     ] = False,
     trace: Annotated[
         bool,
-        _option("Monitoring", "TRACE", "Send OpenTelemetry traces, as OTEL_* says.", "--trace", show_default="off"),
+        _option("TRACE", "Send traces by OTLP over gRPC; see OTEL_*.", "--trace", show_default="off"),
     ] = False,
     token_file: Annotated[
         Path | None,
         _option(
-            "Access",
             "TOKEN_FILE",
             "Require a bearer token from this file: a TOKEN or TENANT:TOKEN on each line, read again on SIGHUP. "
             "BELIEFD_TOKENS can hold the same, separated by commas; BELIEFD_TOKEN holds one bare token.",
@@ -119,17 +118,16 @@ def command(
         ),
     ] = None,
     tls_cert: Annotated[
-        Path | None, _option("Access", "TLS_CERT", "The server's PEM certificate chain.", show_default="no TLS")
+        Path | None, _option("TLS_CERT", "The server's PEM certificate chain.", show_default="no TLS")
     ] = None,
-    tls_key: Annotated[Path | None, _option("Access", "TLS_KEY", "Its PEM private key.", show_default="none")] = None,
+    tls_key: Annotated[Path | None, _option("TLS_KEY", "Its PEM private key.", show_default="none")] = None,
     tls_client_ca: Annotated[
         Path | None,
-        _option("Access", "TLS_CLIENT_CA", "Require client certificates from this authority.", show_default="none"),
+        _option("TLS_CLIENT_CA", "Require client certificates from this authority.", show_default="none"),
     ] = None,
     allow_unauthenticated: Annotated[
         bool,
         _option(
-            "Access",
             "ALLOW_UNAUTHENTICATED",
             "Listen beyond loopback with neither tokens nor client certificates.",
             "--allow-unauthenticated",
@@ -147,6 +145,9 @@ def command(
     max_rows: Annotated[int, _limit("MAX_ROWS", "Rows in one page of a lookup.")] = Limits.max_rows,
 ) -> None:
     """Serve the tracker over gRPC. Prints `listening on HOST:PORT` once it takes calls."""
+    # A container's first process ignores a signal that has no handler, and the imports take a second.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
     from beliefd.server.settings import EngineSettings, LogSettings, Settings
     from beliefd.server.workers import serve_in_processes
     from beliefd.tracker.cores import usable_cores

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from beliefd.bundled import DEFAULT_MODEL
+from beliefd.cli.options import option
 
-command = typer.Typer(help="Work with lookup tables.", no_args_is_help=True)
+command = typer.Typer(help="Work with lookup tables.", no_args_is_help=True, rich_markup_mode=None)
 
 
 @command.command()
@@ -27,7 +28,7 @@ def check(
             show_default="lookup-rules.toml, where the tables are",
         ),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", envvar="BELIEFD_JSON", help="Print JSON.")] = False,
+    as_json: Annotated[bool, option("json", "Print JSON.", show_default="off")] = False,
 ) -> None:
     """Show the services, rows and columns read from PATH, the slot that each column serves, and what is unused."""
     import msgspec

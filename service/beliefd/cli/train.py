@@ -20,7 +20,7 @@ _USUAL_EPOCHS = "; ".join(
 
 
 def _source(name: str, text: str, default: str = "none") -> Any:
-    return option(name, text, show_default=default, rich_help_panel="What to learn from")
+    return option(name, text, show_default=default)
 
 
 def command(

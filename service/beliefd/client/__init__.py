@@ -48,6 +48,7 @@ from beliefd.client.streaming import TurnRequest
 from beliefd.client.transport import Tls
 from beliefd.dialogue.acts import format_act
 from beliefd.dialogue.belief_span import BeliefSpan
+from beliefd.errors import BeliefdError
 
 __all__ = [
     "AlreadyExistsError",
@@ -56,6 +57,7 @@ __all__ = [
     "AsyncSession",
     "Belief",
     "BeliefSpan",
+    "BeliefdError",
     "Change",
     "Client",
     "ClientError",

@@ -30,7 +30,7 @@ def new_id() -> str:
 def build(kind: Callable[..., _Request], **fields: object) -> _Request:
     try:
         return kind(**fields)
-    except ValueError as error:  # half of a surrogate pair, or a number past 32 bits
+    except (TypeError, ValueError) as error:  # a number for text, half a surrogate pair, or a number past 32 bits
         raise InvalidArgumentError(f"the request cannot be encoded: {error}", "INVALID_FIELD") from None
 
 

@@ -44,6 +44,7 @@ class _Handle:
         time_zone: str = "",
         row_limit: int = 0,
         include_belief_span: bool = False,
+        include_diagnostics: bool = False,
         timeout: float | None = None,
     ) -> Plan[Turn]:
         """Track what the user said, after what the agent said. With `preview`, store nothing.
@@ -65,6 +66,7 @@ class _Handle:
                 time_zone=time_zone,
                 row_limit=row_limit,
                 include_belief_span=include_belief_span,
+                include_diagnostics=include_diagnostics,
                 timeout=timeout,
             )
 

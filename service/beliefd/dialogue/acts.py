@@ -104,4 +104,6 @@ def _item(cursor: Cursor, slot: str) -> Item:
     else:
         value = cursor.expect(_BARE, "a value").rstrip()
         spelling = value.lower()
+        if value == REQUESTED:
+            return Item(slot)
     return Item(slot, _SPECIAL[spelling]) if spelling in _SPECIAL else Item(slot, value, literal=True)

@@ -15,8 +15,17 @@ _VOWEL_SOUND = re.compile(
 class English(msgspec.Struct, frozen=True):
     adverbs: frozenset[str]
     countable: frozenset[str]
+    proper: frozenset[str]
     never: frozenset[str]
+    misspelt: list[str]
+    broken: list[str]
     negations: frozenset[str]
+    indifference: frozenset[str]
+    clause_openers: frozenset[str]
+    verbs: frozenset[str]
+    opposite_keywords: frozenset[str]
+    act_cues: dict[str, list[str]]
+    cues: dict[str, list[str]]
     never_after: dict[str, list[str]]
     split_plurals: str
     split_adverbs: str
@@ -45,7 +54,8 @@ def inflect(word: str, suffix: str) -> str:
 def can_inflect(slot: str, value: str, suffix: str) -> bool:
     """Whether the result is good English that still holds the value exactly."""
     if suffix == "-s":
-        return slot in ENGLISH.countable and bool(re.search("[a-z](?<!s)(?<![^aeiou]y)$", value))
+        countable = not ENGLISH.countable.isdisjoint((slot, value.rpartition(" ")[2]))
+        return countable and bool(re.search("[a-z](?<!s)(?<![^aeiou]y)$", value))
     return suffix == "-ly" and value.lower() in ENGLISH.adverbs
 
 

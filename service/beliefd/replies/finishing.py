@@ -18,6 +18,8 @@ _ASKS = re.compile(
     re.VERBOSE,
 )
 
+_ASKS_POLITELY = re.compile(r"\b(?:please|tell me|let me know)\b")
+
 
 class Finished(NamedTuple):
     text: str
@@ -25,11 +27,11 @@ class Finished(NamedTuple):
 
 
 def has_article(value: str) -> bool:
-    return value.lower().startswith("the ")
+    return value.lower().startswith(("the ", "a ", "an "))
 
 
-def finish(words: Sequence[str], values: Mapping[str, Sequence[str]]) -> Finished:
-    """`values` has, by slot, one for each placeholder."""
+def finish(words: Sequence[str], values: Mapping[str, Sequence[str]], asks: bool = False) -> Finished:
+    """`values` has, by slot, one for each placeholder. With `asks`, even a statement is put as a question."""
     pieces: list[tuple[str, bool]] = []  # the text, and whether it is a value
     for word, text in zip(words, fill(words, values), strict=True):
         is_value, (before, before_is_value) = slot_of(word) is not None, pieces[-1] if pieces else ("", True)
@@ -38,10 +40,9 @@ def finish(words: Sequence[str], values: Mapping[str, Sequence[str]]) -> Finishe
                 pieces[-1] = inflect(before, word), before_is_value
             continue
         text = text if is_value else ENGLISH.capitals.get(word, word)
-        if is_value and text == "1" and pieces[-2:] == [("there", False), ("are", False)]:
-            pieces[-1] = "is", False
         if not before_is_value and before in ("a", "an", "the"):
-            if is_value and has_article(text):
+            is_proper = before == "the" and slot_of(word) in ENGLISH.proper and text[0].isupper()
+            if is_proper or (is_value and has_article(text)):
                 pieces.pop()
             elif before != "the":
                 pieces[-1] = article_for(text), False
@@ -50,7 +51,8 @@ def finish(words: Sequence[str], values: Mapping[str, Sequence[str]]) -> Finishe
         pieces.pop()
     if not pieces or pieces[-1][1] or pieces[-1][0] not in SENTENCE_ENDS:
         last_sentence = re.split(r"[.?!] ", " ".join(words))[-1]
-        pieces.append(("?" if _ASKS.search(last_sentence) else ".", False))
+        asks = asks and "?" not in words and not _ASKS_POLITELY.search(last_sentence)
+        pieces.append(("?" if asks or _ASKS.search(last_sentence) else ".", False))
     return _joined(pieces)
 
 
@@ -61,6 +63,7 @@ def _joined(pieces: Sequence[tuple[str, bool]]) -> Finished:
             capitalised &= not (opening and text[0].islower())
         elif opening:
             text = text[0].upper() + text[1:]
-        sentence += text if not sentence or (not is_value and _JOINS_LEFT.match(text)) else f" {text}"
+        if (text, is_value) != (".", False) or not sentence.endswith("."):  # "1 Mill St." ends its sentence itself
+            sentence += text if not sentence or (not is_value and _JOINS_LEFT.match(text)) else f" {text}"
         opening = not is_value and text in SENTENCE_ENDS
     return Finished(sentence, capitalised)

@@ -1,14 +1,15 @@
 """Puts an act into words: the network's where they have every value, and otherwise a template's."""
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
 
 from beliefd.dialogue.acts import NO, NO_PREFERENCE, UNKNOWN, DialogueAct
 from beliefd.errors import BeliefdError
-from beliefd.replies.english import ENGLISH
-from beliefd.replies.finishing import SENTENCE_ENDS, finish, has_article
+from beliefd.replies.english import ENGLISH, can_inflect
+from beliefd.replies.finishing import SENTENCE_ENDS, Finished, finish, has_article
 from beliefd.replies.sclstm import Candidate, ScLstm
 from beliefd.replies.search import END, Rules
 from beliefd.replies.templates import template
@@ -37,16 +38,16 @@ class Realizer:
         ours = _with_known_names(act)
         domains = self._domains(ours, domain)
         missed = self._unseen(ours, domains[0])
-        if missed is not None:
-            return _templated(act, ours, missed)
+        if missed is not None or _is_beyond_the_network(ours, len(domains) == 1):
+            return _templated(act, ours, missed or [])
         values, rules = ours.values(), self._rules(ours, domains)
         candidates = self._network.candidates(ours, domains[0], rules)
-        finished = [finish(each.words, values) for each in _sound(candidates, act, _LEAST_FLUENCY)]
+        finished = _finished(candidates, ours, _LEAST_FLUENCY)
         if not finished:
-            return _templated(act, ours, candidates[0].missed if candidates else [])
+            return _templated(act, ours, candidates[0].faults if candidates else [])
         if not any(each.capitalised for each in finished):
             others = self._network.candidates(ours, domains[0], self._opening_with_a_capital(rules, values))
-            finished += [finish(each.words, values) for each in _sound(others, act, _LEAST_WHEN_STEERED)]
+            finished += _finished(others, ours, _LEAST_WHEN_STEERED)
         best = [each for each in finished if each.capitalised] or finished
         texts = list(dict.fromkeys(each.text for each in best))[: 1 + MAX_ALTERNATIVES]
         if seed is not None:
@@ -91,7 +92,7 @@ class Realizer:
         own = ENGLISH.domains.get(domains[0], []) if len(domains) == 1 else []
         foreign = [word for words in ENGLISH.domains.values() for word in words if word not in own]
         denies = any(not item.literal and item.value in (NO, NO_PREFERENCE, UNKNOWN) for item in act.items)
-        may_deny = denies or act.is_choice or {"no", "only"} & {*act.type.split("_")}
+        may_deny = denies or {"no", "only"} & {*act.type.split("_")}
         return self._network.vocabulary.rules(act.values(), [*foreign, *(() if may_deny else ENGLISH.negations)])
 
     def _opening_with_a_capital(self, rules: Rules, values: dict[str, list[str]]) -> Rules:
@@ -111,13 +112,21 @@ def _with_known_names(act: DialogueAct) -> DialogueAct:
     return act._replace(items=tuple(items))
 
 
-def _sound(candidates: Sequence[Candidate], act: DialogueAct, least_fluency: float) -> list[Candidate]:
-    must_deny = "no" in act.type.split("_")
-    whole = [
-        one for one in candidates if not one.missed and not (must_deny and ENGLISH.negations.isdisjoint(one.words))
-    ]
-    least = max([least_fluency, *(one.fluency - _FLUENCY_SPREAD for one in whole)])
-    return [one for one in whole if one.fluency >= least]
+def _is_beyond_the_network(act: DialogueAct, domain_known: bool) -> bool:
+    """Its counts are always plural, the things that it compares have the same slots, and of one value alone it can
+    only say "X is a nice restaurant"."""
+    values = act.values()
+    singular = any(count.lower() in ("1", "one") for count in values.get("count", ()))
+    uncountable = "count" in values and not all(can_inflect("type", kind, "-s") for kind in values.get("type", ()))
+    uneven = not act.is_choice and len({*Counter(item.key for item in act.items if item.key != "type").values()}) > 1
+    alone = act.type == "inform" and len(act.items) == 1 and not (domain_known and ENGLISH.proper & values.keys())
+    return singular or uncountable or uneven or alone
+
+
+def _finished(candidates: Sequence[Candidate], act: DialogueAct, least_fluency: float) -> list[Finished]:
+    sound = [one for one in candidates if not one.faults]
+    least = max([least_fluency, *(one.fluency - _FLUENCY_SPREAD for one in sound)])
+    return [finish(one.words, act.values(), act.type.startswith("?")) for one in sound if one.fluency >= least]
 
 
 def _templated(act: DialogueAct, ours: DialogueAct, missed: Sequence[str]) -> Realization:

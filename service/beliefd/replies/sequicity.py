@@ -11,11 +11,16 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.fuzz import ratio
+from rapidfuzz.process import extractOne
 
+from beliefd.dialogue.acts import DialogueAct, Item
 from beliefd.dialogue.belief_span import END_OF_VALUES
 from beliefd.dialogue.schema import DONTCARE
+from beliefd.replies.english import ENGLISH
 from beliefd.replies.finishing import finish
 from beliefd.replies.search import END, RESERVED_WORDS, UNKNOWN_WORD, Rules, Sentence, Step, Vocabulary, beam_search
+from beliefd.replies.templates import template
 from beliefd.replies.words import placeholder, slot_of
 from beliefd.tracker.packing import Arrays
 
@@ -27,7 +32,7 @@ SEPARATOR = "EOS_M"  # between the agent's words and the user's
 _WINDOW_WORDS = 96  # of each utterance
 _LONGEST_SPAN, _LONGEST_REPLY = 24, 40
 _BEAM_WIDTH, _MOST_REPLIES = 5, 20
-_NO_REPLY = "Sorry, could you say that another way?"
+_SAME_WORD = 75  # RapidFuzz's ratio
 _WORD = re.compile(r"SLOT_[A-Z]+|(?<= )-ly\b|\w+(?=n't)|n't|(?<=\w)'\w+|\w+(?:-\w+)*|[^\w\s]")
 
 Row = Mapping[str, str]  # known cells, by short slot name
@@ -135,6 +140,25 @@ class Codec:
         return copies
 
 
+def _grounded(decoded: Belief, before: Belief, said: Sequence[str]) -> Belief:
+    """A slot changes only to words that this turn has, give or take a typo. The rest keep their values exactly."""
+    values = {}
+    for slot, value in decoded.values.items():
+        heard = all(
+            word.isalpha() and extractOne(word, said, scorer=ratio, score_cutoff=_SAME_WORD) for word in value.split()
+        )
+        held = before.values.get(slot, "")
+        if chosen := value if (heard or value == DONTCARE) and value != held.lower() else held:
+            values[slot] = chosen
+    return decoded._replace(values=values)
+
+
+def _plain_reply(belief: Belief, total: int, values: Mapping[str, Sequence[str]]) -> str:
+    slots = [slot for slot in values if not total or slot in ENGLISH.proper or slot in belief.requested]
+    items = tuple(Item(slot, values[slot][0], literal=True) for slot in slots)
+    return template(DialogueAct("inform" if total else "inform_no_match", items))
+
+
 class Responder:
     """`runs` has a function for each of `GRAPHS`."""
 
@@ -152,7 +176,7 @@ class Responder:
         read = self._runs["reader"](
             {"words": np.array(codec.vocabulary.encode(source)), "marks": np.array(codec.marks(source))}
         )
-        belief = self._decode_span(source, read)
+        belief = _grounded(self._decode_span(source, read), before, source[source.index(RESERVED_WORDS[END]) :])
         total, rows = find_rows(belief.values)
         values = {slot: value for slot, value in belief.values.items() if value != DONTCARE}
         values |= (dict(rows[0]) if rows else {}) | ({COUNT: str(total)} if total > 1 else {})
@@ -180,16 +204,23 @@ class Responder:
         faults: dict[Sentence, int] = {}
 
         def enough(sentence: Sentence) -> bool:
-            faults[sentence] = self._faults(vocabulary.decode(sentence.ids), belief, values)
+            faults[sentence] = self._faults(vocabulary.decode(sentence.ids), belief, total, values)
             return [*faults.values()].count(0) >= _BEAM_WIDTH or len(faults) >= _MOST_REPLIES
 
         rules = vocabulary.rules(values, self._markers)
         found = beam_search(step, {"hidden": hidden}, rules, _BEAM_WIDTH, enough, _LONGEST_REPLY)
-        return finish(vocabulary.decode(min(found, key=faults.__getitem__).ids), values).text if found else _NO_REPLY
+        if found and not faults[best := min(found, key=faults.__getitem__)]:
+            return finish(vocabulary.decode(best.ids), values).text
+        return _plain_reply(belief, total, values)
 
-    def _faults(self, words: Sequence[str], belief: Belief, values: Mapping[str, Sequence[str]]) -> int:
-        """Requests left unanswered, and the first row's food or area said as if all the rows counted had it."""
+    def _faults(self, words: Sequence[str], belief: Belief, total: int, values: Mapping[str, Sequence[str]]) -> int:
+        """Requests left unanswered, and claims that the rows do not bear out."""
         slots = [slot for word in words if (slot := slot_of(word))]
+        if not total:
+            # "No thai food in the east" is false if it was only the price that failed.
+            denies = not ENGLISH.negations.isdisjoint(words) or "n't" in words
+            return int(bool(slots or belief.requested) and not (denies and {*slots} in (set(), {*values})))
+        # The first row's food or area must not be said of all the rows counted.
         unanswered = sum(slot in values and slot not in slots for slot in belief.requested)
         counted = takewhile(
             self.settings.values.__contains__, slots[slots.index(COUNT) + 1 :] if COUNT in slots else ()

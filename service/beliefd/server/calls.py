@@ -16,6 +16,7 @@ from beliefd.server.stopwatch import Stopwatch
 
 Context = grpc.aio.ServicerContext[Any, Any]
 _SHOWN_ID_CHARS = 256
+_DEADLINE_SLACK_SECONDS = 0.05
 
 
 class Call:
@@ -66,6 +67,11 @@ class Gate:
         try:
             yield call
             call.status = "OK"
+        except asyncio.CancelledError:
+            # The caller's clock started first, so it gives up a little before the deadline here.
+            if (remaining := context.time_remaining()) is not None and remaining < _DEADLINE_SLACK_SECONDS:
+                call.status = "DEADLINE_EXCEEDED"
+            raise
         except Exception as error:
             call.failure = describe_failure(error)
             call.status = call.failure.code.name

@@ -51,10 +51,13 @@ class EmbeddedServer:
         handler = next(getattr(servicer, method) for servicer in self._servicers if hasattr(servicer, method))
         return asyncio.run_coroutine_threadsafe(_call(handler, request, timeout), self._loop)
 
-    def close(self) -> None:
-        if self._thread.is_alive():
+    def stop(self) -> None:
+        with contextlib.suppress(RuntimeError):  # the loop has closed already
             self._loop.call_soon_threadsafe(self._stop.set)
-            self._thread.join()
+
+    def close(self) -> None:
+        self.stop()
+        self._thread.join()
 
     async def _serve(self, settings: EngineSettings, started: Future[None]) -> None:
         self._loop = asyncio.get_running_loop()

@@ -3,34 +3,26 @@
 import asyncio
 import functools
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from beliefd.dialogue.belief_span import BeliefSpan
-from beliefd.dialogue.schema import service_of
 from beliefd.errors import BeliefdError
+from beliefd.server.catalog import Catalog
 from beliefd.server.errors import Reason, RequestError
-from beliefd.server.requests import DEFAULT_ROWS
-from beliefd.tables import LookupResult, Tables
-from beliefd.tables.cells import cell_text
 from beliefd.tracker.bundle import check_kind, read_manifest
 
 if TYPE_CHECKING:
     from beliefd.replies.realizer import Realizer
-    from beliefd.replies.sequicity import Responder, Row
+    from beliefd.replies.sequicity import Responder
+    from beliefd.server.responding import Response
 
 log = logging.getLogger(__name__)
 
 MAX_WAITING = 64
 _Result = TypeVar("_Result")
-
-
-class Response(NamedTuple):
-    text: str
-    span: BeliefSpan
-    lookup: LookupResult
 
 
 class Generators:
@@ -68,37 +60,10 @@ class Generators:
 
         return _loaded(load_responder, self._responder)
 
-    def respond(self, tables: Tables, span: BeliefSpan, system: str, user: str) -> Response:
-        from beliefd.replies.sequicity import Belief
+    def respond(self, catalog: Catalog, span: BeliefSpan, system: str, user: str) -> "Response":
+        from beliefd.server.responding import respond
 
-        settings = self.responder.settings
-        if (table := tables.by_service.get(service := settings.service)) is None:
-            raise RequestError(Reason.GENERATOR_UNAVAILABLE, f"replies need a table for {service}; see --tables")
-        own = {f"{service}-{slot}": slot for slot in settings.values}
-        asked = [slot.partition("-")[2] for slot in span.requested if service_of(slot) == service]
-        before = Belief({own[slot]: value for slot, value in span.values.items() if slot in own}, asked)
-
-        def state_with(values: Mapping[str, str]) -> dict[str, str]:
-            same = {slot: value.lower() for slot, value in before.values.items()} == {
-                s: v.lower() for s, v in values.items()
-            }
-            kept = {s: v for s, v in span.values.items() if s not in own and (same or s not in table.names)}
-            return kept | {f"{service}-{slot}": value for slot, value in values.items()}
-
-        def find_rows(values: Mapping[str, str]) -> tuple[int, Sequence["Row"]]:
-            found = tables.lookup_state(service, state_with(values), span.excluded, (), DEFAULT_ROWS)
-            columns = {column.slot.short_name: column for column in table.columns.values()}
-            cells = ({slot: cell_text(column.cell(row)) for slot, column in columns.items()} for row in found.rows)
-            return found.total, [
-                {s: text for s, text in row.items() if text and s in settings.requestable} for row in cells
-            ]
-
-        text, belief = self.responder.respond(before, system, user, find_rows)
-        after = BeliefSpan(state_with(belief.values), span.excluded, [f"{service}-{slot}" for slot in belief.requested])
-        requested = [slot for slot in after.requested if slot in table.slots]
-        return Response(
-            text, after, tables.lookup_state(service, after.values, after.excluded, requested, DEFAULT_ROWS)
-        )
+        return respond(self.responder, catalog, span, system, user)
 
 
 def _loaded(load: Callable[[Path], _Result], bundle: Path) -> _Result:

@@ -41,10 +41,10 @@ class GeneratorServicer(generator_pb2_grpc.GeneratorServicer):
 
     async def Respond(self, request: pb.RespondRequest, context: Context) -> pb.RespondResponse:
         async with self._gate.admit(context, f"{GENERATOR}/Respond"):
-            system, user, tables = request.system_utterance, request.user_utterance, self._engine.catalog.tables
+            system, user, catalog = request.system_utterance, request.user_utterance, self._engine.catalog
             check_utterances(system, user, self._engine.limits)
             span = from_proto.belief_span(request.belief_span)
-            said = await self._generators.run(lambda: self._generators.respond(tables, span, system, user))
+            said = await self._generators.run(lambda: self._generators.respond(catalog, span, system, user))
             model = self._generators.responder.label
             reply = pb.RespondResponse(text=said.text, belief_span=str(said.span), model=model)
             to_proto.fill_lookup(reply.lookup, said.lookup)

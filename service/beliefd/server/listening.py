@@ -12,6 +12,8 @@ _OPTIONS = (
     # Past these, gRPC cancels calls itself, with no reason or retry delay. A burst should reach our own queue.
     ("grpc.server.max_pending_requests", 4000),
     ("grpc.server.max_pending_requests_hard_limit", 8000),
+    ("grpc.http2.min_ping_interval_without_data_ms", 4000),  # callers ping to notice a replica that has vanished
+    ("grpc.keepalive_permit_without_calls", 1),
 )
 
 

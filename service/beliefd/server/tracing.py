@@ -1,4 +1,4 @@
-"""OpenTelemetry spans, which continue the caller's trace. The standard OTEL_* variables say where they go."""
+"""OpenTelemetry spans, which continue the caller's trace. The standard OTEL_* variables say where they go, by gRPC."""
 
 import os
 import time
@@ -16,7 +16,9 @@ _SERVER_FAULTS = ("DATA_LOSS", "DEADLINE_EXCEEDED", "INTERNAL", "UNAVAILABLE")  
 
 class Tracing:
     def __init__(self) -> None:
-        os.environ.setdefault("OTEL_SERVICE_NAME", "beliefd")
+        if "service.name" not in os.environ.get("OTEL_RESOURCE_ATTRIBUTES", ""):
+            os.environ.setdefault("OTEL_SERVICE_NAME", "beliefd")
+        os.environ.setdefault("OTEL_EXPORTER_OTLP_TIMEOUT", "2")  # seconds that a silent collector can delay the exit
         self._provider = TracerProvider(resource=Resource.create(), shutdown_on_exit=False)
         self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
         self._tracer = self._provider.get_tracer("beliefd")
@@ -35,8 +37,8 @@ class Tracing:
         span = self._tracer.start_span(call.method, parent, trace.SpanKind.SERVER, attributes, start_time=started)
         if call.watch.batch_size:
             span.set_attribute("beliefd.batch_size", call.watch.batch_size)
-        if call.failure and call.status in _SERVER_FAULTS:
-            span.set_status(trace.StatusCode.ERROR, call.failure.reason.name)
+        if call.status in _SERVER_FAULTS:
+            span.set_status(trace.StatusCode.ERROR, call.failure.reason.name if call.failure else call.status)
         if span.is_recording():
             for stage, seconds in call.watch.stages.items():
                 child = self._tracer.start_span(stage, trace.set_span_in_context(span), start_time=started)

@@ -24,6 +24,7 @@ from beliefd.server.settings import Settings
 
 log = logging.getLogger(__name__)
 
+_EXIT_SECONDS = 10.0  # after its drain, before a worker that hangs is killed
 _RETRY_SECONDS = 5.0  # before another try at a replacement that did not start
 
 
@@ -32,6 +33,8 @@ def serve_in_processes(settings: Settings, announce: Callable[[str], None]) -> N
     configure_logs(settings.logs)
     if settings.workers > 1 and sys.platform != "linux":
         raise BeliefdError("--workers needs Linux, which shares a port's connections among processes")
+    if settings.workers > 1 and settings.health_port == 0:
+        raise BeliefdError("--workers needs a fixed --health-port, or each would pick its own")
     check_network(settings)
     if settings.workers == 1:
         asyncio.run(serve(settings, announce))
@@ -72,7 +75,10 @@ class _Supervisor:
             # The first starts alone: it picks the port, makes the store, and meets any mistake in the flags once.
             _, address = await self._start()
             self._settings = dataclasses.replace(self._settings, port=int(address.rpartition(":")[2]))
-            await asyncio.gather(*(self._start() for _ in range(self._settings.workers - 1)))
+            starts = [self._start() for _ in range(self._settings.workers - 1)]
+            for outcome in await asyncio.gather(*starts, return_exceptions=True):
+                if isinstance(outcome, BaseException):
+                    raise outcome
             announce(address)
             await asyncio.gather(*map(self._keep_replacing, self._living))
         except BeliefdError:
@@ -80,13 +86,15 @@ class _Supervisor:
                 raise
         finally:
             self._stop()
-            for worker in self._living:
-                worker.join()
+            for worker in list(self._living):
+                await self._wait_for(worker)
 
     def _stop(self) -> None:
         self._stopping.set()
         for worker in self._living:
             worker.terminate()
+            patience = self._settings.drain_delay + self._settings.drain_timeout + _EXIT_SECONDS
+            asyncio.get_running_loop().call_later(patience, worker.kill)
 
     def _reload(self) -> None:
         self._hangups += 1

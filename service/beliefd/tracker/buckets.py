@@ -49,13 +49,13 @@ class BucketedSession:
         return {each.name: np.zeros(_shape(each.shape, sizes), _TYPES[each.type]) for each in self._inputs}
 
     def _run_bound(self, inputs: Arrays) -> list[Any]:
-        """Each run has a binding of its own, so one thread can upload the next batch while another's runs."""
+        """Each run has a binding of its own, so that threads can run side by side."""
         binding = self._session.io_binding()
         for name, array in inputs.items():
             binding.bind_cpu_input(name, array)
         for output in self._outputs:
             binding.bind_output(output.name, self._device)
-        binding.synchronize_inputs()
+        # Binding has finished its copies, and the run waits for its own stream. `synchronize_*` would wait for the
+        # other threads' runs too, and hold the GIL meanwhile.
         self._session.run_with_iobinding(binding)
-        binding.synchronize_outputs()
         return list(binding.copy_outputs_to_cpu())

@@ -1,5 +1,7 @@
 """An ONNX Runtime session on the device that was asked for."""
 
+import contextlib
+import io
 import logging
 import os
 from collections.abc import Mapping
@@ -49,6 +51,14 @@ def _options(runtime: Any, threads: int) -> Any:
     return options
 
 
+def _preload_cuda(runtime: Any) -> None:
+    """The libraries that the `gpu` extra installs are not on the loader's path. It prints what it cannot find."""
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        runtime.preload_dlls()
+    for line in printed.getvalue().splitlines():
+        log.warning("%s", line)
+
+
 class Runtime:
     """Threads may call `run` side by side. `cells` is the size of run that suits it; see `run_by_length`."""
 
@@ -64,10 +74,12 @@ class Runtime:
         threads = 1 if on_gpu else threads or usable_cores()
         self.cells = None if on_gpu else _CELLS_PER_THREAD * threads
         if on_gpu:
-            runtime.preload_dlls()  # the CUDA libraries that the `gpu` extra installs are not on the loader's path
+            _preload_cuda(runtime)
+        # TF32 would round the products that a graph keeps in fp32 on purpose.
+        provider = (self.provider, {"use_tf32": "0"}) if on_gpu else self.provider
         try:
             self.session = runtime.InferenceSession(
-                graph, _options(runtime, threads), [self.provider], enable_fallback=False
+                graph, _options(runtime, threads), [provider], enable_fallback=False
             )
         except Exception as error:  # its errors share no narrower base
             raise (DeviceError if on_gpu else GraphError)(_cannot_run(graph, device, error)) from error

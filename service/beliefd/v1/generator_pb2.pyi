@@ -76,7 +76,7 @@ class RealizeResponse(_message.Message):
     text: _builtins.str
     """Ready to show. A value keeps its case, even if it must open a sentence."""
     templated: _builtins.bool
-    """The text is a plain template's: the model never saw such an act, or none of its sentences had every value."""
+    """The text is a plain template's: the model never saw such an act, or none of its sentences passed the checks."""
     model: _builtins.str
     """The model: its name, "@", and the first 12 characters of its digest."""
     @_builtins.property
@@ -154,8 +154,8 @@ class RespondResponse(_message.Message):
     text: _builtins.str
     """Ready to show. Its names, addresses and numbers are those of the first row of `lookup`."""
     belief_span: _builtins.str
-    """The span after this turn, to send with the next. What the model does not track is passed on as it came, except
-    that a name is dropped once the user changes a constraint.
+    """The span after this turn, to send with the next. Other services' parts are passed on as they came. A name from
+    the table is set when the user says it, and dropped when the user changes a constraint.
     """
     model: _builtins.str
     """The model: its name, "@", and the first 12 characters of its digest."""

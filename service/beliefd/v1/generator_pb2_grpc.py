@@ -59,7 +59,7 @@ class GeneratorServicer:
 
     def Realize(self, request, context):
         """Puts a dialogue act into words, with an SC-LSTM or else a template. The text has every value of the act, letter
-        for letter, and no other.
+        for letter, and no other. Meanings such as yes and dontcare are checked by rule, which is less sure.
 
         Errors: INVALID_ARGUMENT, FAILED_PRECONDITION, RESOURCE_EXHAUSTED.
         """

@@ -39,7 +39,7 @@ class GeneratorStub:
     def __new__(cls, channel: _aio.Channel) -> GeneratorAsyncStub: ...
     Realize: _grpc.UnaryUnaryMultiCallable[_generator_pb2.RealizeRequest, _generator_pb2.RealizeResponse]
     """Puts a dialogue act into words, with an SC-LSTM or else a template. The text has every value of the act, letter
-    for letter, and no other.
+    for letter, and no other. Meanings such as yes and dontcare are checked by rule, which is less sure.
 
     Errors: INVALID_ARGUMENT, FAILED_PRECONDITION, RESOURCE_EXHAUSTED.
     """
@@ -61,7 +61,7 @@ class GeneratorAsyncStub(GeneratorStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Realize: _aio.UnaryUnaryMultiCallable[_generator_pb2.RealizeRequest, _generator_pb2.RealizeResponse]  # type: ignore[assignment]
     """Puts a dialogue act into words, with an SC-LSTM or else a template. The text has every value of the act, letter
-    for letter, and no other.
+    for letter, and no other. Meanings such as yes and dontcare are checked by rule, which is less sure.
 
     Errors: INVALID_ARGUMENT, FAILED_PRECONDITION, RESOURCE_EXHAUSTED.
     """
@@ -86,7 +86,7 @@ class GeneratorServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_generator_pb2.RealizeResponse, _abc.Awaitable[_generator_pb2.RealizeResponse]]:
         """Puts a dialogue act into words, with an SC-LSTM or else a template. The text has every value of the act, letter
-        for letter, and no other.
+        for letter, and no other. Meanings such as yes and dontcare are checked by rule, which is less sure.
 
         Errors: INVALID_ARGUMENT, FAILED_PRECONDITION, RESOURCE_EXHAUSTED.
         """

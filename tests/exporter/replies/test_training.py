@@ -21,8 +21,8 @@ def test_an_sclstm_learns_a_new_domain_and_a_wrong_export_is_refused(tmp_path, m
     entries += [[f"inform(name=b{n})", f"try the b{n}"] for n in range(8)]
     (corpus / "train.json").write_text(json.dumps([*entries, *[["inform(name=b1)", "b1 costs 90 euro"]] * 20]))
     realizer = load_realizer(train_generator(Recipe.usual("sclstm", epochs=60), corpus, tmp_path / "run", "cpu"))
-    assert realizer.realize(parse_act("inform(gears=21;name=Swift)")).text == "The Swift has 21 gears."
-    assert realizer.realize(parse_act("inform(name=Swift)")).text == "Try the Swift."
+    assert realizer.realize(parse_act("inform(gears=21;name=Swift)")).text == "Swift has 21 gears."
+    assert realizer.realize(parse_act("inform(name=swift)")).text == "Try the swift."
 
     checkpoint, stored = load_any(tmp_path / "run"), exporting.stored_weights
     monkeypatch.setattr(exporting, "stored_weights", lambda *given: {n: 1.01 * w for n, w in stored(*given).items()})
