@@ -3,7 +3,7 @@
 python benchmarks/compare.py CORPORA --tables PATH [--peer mosec=PYTHON ...] [--plot FILE]
 
 CORPORA holds multiwoz-2.4-test.zip, multiwoz-2.2.zip and multiwoz-2.0-tsv.zip. Each PYTHON is that of an environment
-with beliefd and mosec, litserve or (for triton) nvidia-pytriton. Contestants take turns in short rounds, and a ratio
+with beliefd and mosec or litserve. Contestants take turns in short rounds, and a ratio
 is the median of the rounds' ratios.
 """
 
@@ -210,7 +210,7 @@ class Race:
 def main(
     corpora: Path,
     tables: Annotated[Path, typer.Option(help="The Cambridge tables.")],
-    peer: Annotated[list[str] | None, typer.Option(help="mosec=PYTHON, litserve=PYTHON or triton=PYTHON.")] = None,
+    peer: Annotated[list[str] | None, typer.Option(help="mosec=PYTHON or litserve=PYTHON.")] = None,
     only: Annotated[list[str] | None, typer.Option(help=f"Some of {', '.join(PARTS)}.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Also draw latency against throughput.")] = None,
     rounds: Annotated[int, typer.Option(min=1, max=25)] = 5,

@@ -61,7 +61,7 @@ if PEER == "mosec":
         server.append_worker(Worker, num=WORKERS, max_batch_size=BATCH, max_wait_time=WAIT_MS)
         server.run()
 
-elif PEER == "litserve":
+else:
     import litserve
 
     class Api(litserve.LitAPI):
@@ -81,28 +81,6 @@ elif PEER == "litserve":
         api = Api(max_batch_size=BATCH, batch_timeout=WAIT_MS / 1000)
         server = litserve.LitServer(api, accelerator="cpu", workers_per_device=WORKERS)
         server.run(HOST, PORT, num_api_servers=1, log_level="error", generate_client_file=False)
-
-else:
-    import numpy as np
-    from pytriton.decorators import batch
-    from pytriton.model_config import DynamicBatcher, ModelConfig, Tensor
-    from pytriton.triton import Triton, TritonConfig
-
-    @batch
-    def infer(turn):
-        outcomes = track([read(body) for (body,) in turn])
-        return {"outcome": np.array([[msgspec.json.encode(outcome)] for outcome in outcomes])}
-
-    def serve():
-        model()
-        ports = TritonConfig(http_address=HOST, http_port=int(PORT), allow_grpc=False, allow_metrics=False)
-        batching = ModelConfig(
-            max_batch_size=BATCH, batcher=DynamicBatcher(max_queue_delay_microseconds=1000 * WAIT_MS)
-        )
-        inputs, outputs = ([Tensor(name=name, dtype=bytes, shape=(1,))] for name in ("turn", "outcome"))
-        triton = Triton(config=ports)
-        triton.bind("tracker", [infer] * WORKERS, inputs, outputs, config=batching)
-        triton.serve()
 
 
 if __name__ == "__main__":

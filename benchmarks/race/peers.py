@@ -17,7 +17,7 @@ import msgspec
 from beliefd.bench.load import Utterance
 from beliefd.client import ClientError
 
-PATHS = {"mosec": "/inference", "litserve": "/predict", "triton": "/v2/models/tracker/infer"}
+PATHS = {"mosec": "/inference", "litserve": "/predict"}
 _START_PATIENCE_SECONDS = 90
 
 
@@ -48,12 +48,7 @@ class _HttpCaller:
 
     async def track(self, turn: Utterance) -> int:
         body = msgspec.json.encode({"state": self._states.get(turn.session_id, {}), **turn._asdict()})
-        if self._peer == "triton":
-            tensor = {"name": "turn", "shape": [1, 1], "datatype": "BYTES", "data": [body.decode()]}
-            wrapped = await self._post(msgspec.json.encode({"inputs": [tensor]}))
-            reply = msgspec.json.decode(wrapped)["outputs"][0]["data"][0]
-        else:
-            reply = await self._post(body)
+        reply = await self._post(body)
         self._states[turn.session_id] = msgspec.json.decode(reply, type=_Outcome).state
         return 0
 
@@ -126,19 +121,9 @@ class Peer:
         self._signal(signal.SIGSTOP)
 
     def _signal(self, number: int) -> None:
-        for group in _groups_under(self._process.pid):
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(group, number)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self._process.pid, number)
 
     def __exit__(self, *exception: object) -> None:
         self._signal(signal.SIGKILL)
         self._process.wait()
-
-
-def _groups_under(pid: int) -> set[int]:
-    """Of a process and its descendants: Triton's server takes a group of its own."""
-    try:
-        children = [int(n) for file in Path(f"/proc/{pid}/task").glob("*/children") for n in file.read_text().split()]
-        return {os.getpgid(pid)}.union(*map(_groups_under, children))
-    except OSError:
-        return set()

@@ -12,7 +12,7 @@ PIECES = ["'", '"', ";", ")", "(", "=", "!=", "\\", " ", "\n", "\u2028", "SLOT_N
 MEANINGS = ["yes", "no", "none", "dontcare", "dont_care", "true", "false"]
 awkward = st.lists(st.sampled_from(PIECES) | st.text(st.characters(codec="utf-8"), max_size=3), max_size=8).map("".join)
 slots = st.from_regex(r"[a-z]{1,6}([ _-][a-z]{1,6})?", fullmatch=True)
-items = st.builds(Item, slots, st.sampled_from(["?", "yes", "no", "none", "dontcare"])) | st.builds(
+items = st.builds(Item, slots, st.sampled_from(["?", "yes", "no", "none", "dontcare"]), st.just(False)) | st.builds(
     Item, slots, awkward.filter(lambda value: value.strip() and value not in MEANINGS), st.just(True)
 )
 

@@ -51,11 +51,12 @@ def test_fixed_scales_hold_on_other_dialogues_and_load_back(shipped, dev_dialogu
     assert compare(load_tracker(tmp_path, "cpu", 1), others, reference, cambridge_lexicon).same_values >= 0.98
 
 
-def test_loading_back_loses_nothing(shipped, tmp_path):
+def test_loading_back_loses_only_the_rounding(shipped, tmp_path):
     write_bundle(shipped, tmp_path, "again", "int8")
-    first, second = (stored_weights(checkpoint.model, "int8") for checkpoint in (shipped, load_model(tmp_path)))
-    for name, array in first.items():
-        np.testing.assert_allclose(second[name], array, rtol=1e-6, err_msg=name)
+    stored, loaded = stored_weights(shipped.model, "int8"), load_model(tmp_path).model.state_dict()
+    for name, original in shipped.model.state_dict().items():
+        half_step = np.reshape(stored[name + ".scale"], (-1, 1)) * 0.501 if name + ".scale" in stored else 0
+        assert (np.abs((loaded[name] - original).numpy()) <= half_step).all(), name
 
 
 @pytest.mark.parametrize("graph", ["cpu.onnx", "cuda.onnx"])

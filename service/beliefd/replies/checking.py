@@ -29,7 +29,7 @@ def find_faults(words: Sequence[str], act: DialogueAct) -> list[str]:
 
 def _says(words: Sequence[str], act: DialogueAct, item: Item) -> bool:
     """For an item with a meaning instead of a value."""
-    cues = ENGLISH.keywords.get(item.key) or ENGLISH.cues.get(item.key, ())
+    cues = {*ENGLISH.keywords.get(item.key, ()), *ENGLISH.cues.get(item.key, ())}
     place = next((at for at, word in enumerate(words) if word in cues), None)
     if act.is_choice:
         return item.value != NO_PREFERENCE or not ENGLISH.indifference.isdisjoint(words)
