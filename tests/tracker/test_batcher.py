@@ -1,5 +1,7 @@
 import asyncio
 import datetime
+import os
+import sys
 import time
 
 import pytest
@@ -120,3 +122,11 @@ async def test_a_second_lane_works_meanwhile_and_takes_only_its_share(real, tmp_
     assert rig.model.batches[2:] == [list("abc"), list("de")]
     await rig.finish(held)
     await rig.batcher.close()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives each thread a priority")
+async def test_the_model_gives_way_to_the_event_loop_only_while_the_queue_is_filling(blocked):
+    niceness = []
+    blocked.batcher.on_batch = lambda size: niceness.append(os.nice(0))
+    await blocked.finish(await blocked.send(*["hello"] * 6))
+    assert niceness == [os.nice(0), min(19, os.nice(0) + 10), os.nice(0)]

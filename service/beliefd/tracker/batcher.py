@@ -11,11 +11,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 import msgspec
 
 from beliefd.errors import BeliefdError
 from beliefd.tracker.interface import Tracker, TurnInput, TurnOutcome
+from beliefd.tracker.priority import run_at_low_priority
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +117,12 @@ class Batcher:
         try:
             while batch := self._take(lane):
                 self._busy_since[lane] = time.monotonic()
-                self._run([job for job in batch if job.result is None])
+                live = [job for job in batch if job.result is None]
+                if 2 * (len(self._waiting) + sum(self._running)) > self._max_queue:
+                    # With a run on every core, the event loop could not refuse a flood as fast as it comes.
+                    run_at_low_priority(partial(self._run, live))
+                else:
+                    self._run(live)
                 self._busy_since[lane] = math.inf
                 self._loop.call_soon_threadsafe(_deliver, batch)
         except BaseException as error:
