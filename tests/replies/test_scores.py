@@ -59,3 +59,12 @@ def test_a_bad_rnnlg_file_is_explained(tmp_path, entries, cause):
     (tmp_path / "valid.json").write_text(f"\ufeff# A banner\r\n#\r\n{entries}")
     with pytest.raises(CorpusError, match=cause):
         read_utterances(tmp_path, "dev")
+
+
+def test_camrest_takes_a_null_cell_as_unknown_and_explains_a_bad_ontology(tmp_path):
+    (tmp_path / "CamRestDB.json").write_text('[{"name": "Tiffin Box", "food": null}]')
+    (tmp_path / "CamRestOTGY.json").write_text('{"informable": {"food": ["thai"]}}')
+    assert CamRest(tmp_path).rows == [{"name": "Tiffin Box"}]
+    (tmp_path / "CamRestOTGY.json").write_text('{"informable": ["food"]}')
+    with pytest.raises(CorpusError, match=r"CamRestOTGY\.json: Expected `object`.*informable"):
+        CamRest(tmp_path)

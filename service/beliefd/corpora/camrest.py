@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from beliefd.corpora.files import CorpusError, open_files
 from beliefd.dialogue.schema import DONTCARE
@@ -15,18 +16,20 @@ _DETAILS = ("name", "address", "phone", "postcode")
 _PATTERNS = {"postcode": r"\bc[., ]*b[., ]*\d[., ]*\d(?:[., ]*\d)?[., ]*[a-z][., ]*[a-z]\b", "phone": r"\d{5}\s?\d{6}"}
 
 
+class _Ontology(msgspec.Struct):
+    informable: dict[str, list[str]] = {}
+
+
 class CamRest:
     def __init__(self, path: Path) -> None:
         with open_files(path) as files:
             table, ontology = files.find_one(*_TABLE), files.find_one(_ONTOLOGY)
             if not (table and ontology):
                 raise CorpusError(f"{path} lacks CamRest676's {_TABLE[0]} or {_ONTOLOGY}, which replies need")
-            self.table = files.json_below_banner(table, list[dict[str, str]])
-            self.informable: dict[str, list[str]] = files.json_below_banner(ontology, dict[str, Any]).get(
-                "informable", {}
-            )
+            self.table = files.json_below_banner(table, list[dict[str, str | None]])
+            self.informable = files.json_below_banner(ontology, _Ontology).informable
         self.slots = (*self.informable, *_DETAILS)
-        self.rows = [{slot: row[slot] for slot in self.slots if row.get(slot)} for row in self.table]
+        self.rows = [{slot: cell for slot in self.slots if (cell := row.get(slot))} for row in self.table]
         self._slots = {value.lower(): slot for slot, values in self.informable.items() for value in values}
         self._slots |= {cell.lower(): slot for row in self.rows for slot, cell in row.items()}
         values = sorted(self._slots, key=len, reverse=True)
