@@ -9,6 +9,7 @@ from beliefd.bundled import DEFAULT_MODEL
 from beliefd.corpora import Dialogue
 from beliefd.dialogue.lexicon import Lexicon
 from beliefd.tables import load_tables
+from beliefd.tracker.cores import usable_cores
 from beliefd.tracker.loading import load_tracker
 from beliefd.tracker.packing import Arrays
 from beliefd_exporter.replay import turn_input
@@ -17,10 +18,10 @@ BATCH_TURNS = 16
 
 
 class BareModel:
-    """Arranged as it is fastest: a run on each core, over turns of like length."""
+    """Arranged as it is fastest: a run on each core, over turns of like length, or all cores for a lone turn."""
 
     def __init__(self, dialogues: Sequence[Dialogue], tables) -> None:
-        self.tracker = load_tracker(DEFAULT_MODEL, "cpu", 1)
+        self.tracker = load_tracker(DEFAULT_MODEL, "cpu", 1, lone_threads=usable_cores())
         self.lexicon = Lexicon(self.tracker.schema, load_tables(tables, self.tracker.schema).values_by_slot())
         self.run, self.tracker.score = self.tracker.score, self._timed
         self.network_seconds = 0.0

@@ -34,5 +34,5 @@ if __name__ == "__main__":
     from beliefd.server import starting
 
     load_real = starting.load_tracker
-    starting.load_tracker = lambda *arguments: FaultyTracker(load_real(*arguments))
+    starting.load_tracker = lambda *arguments, **named: FaultyTracker(load_real(*arguments, **named))
     main()

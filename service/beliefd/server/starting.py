@@ -32,7 +32,7 @@ async def start_engine(settings: EngineSettings, cleanup: contextlib.AsyncExitSt
         pass  # a store that is down may come up, so it only fails readiness
 
     per_run = min(settings.threads_per_run, settings.threads)
-    tracker = load_tracker(settings.model, settings.device, per_run)
+    tracker = load_tracker(settings.model, settings.device, per_run, lone_threads=settings.threads)
     lanes = _GPU_LANES if tracker.info.provider == PROVIDERS["cuda"] else settings.threads // per_run
     tables, origin = _choose_tables(settings.tables, tracker.schema)
     source = CatalogSource(tables, tracker.schema, settings.table_rules)

@@ -1,6 +1,7 @@
 """From a bundle to a tracker that is ready for turns."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from tokenizers import Tokenizer
@@ -8,24 +9,34 @@ from tokenizers import Tokenizer
 from beliefd.bundled import DEFAULT_MODEL
 from beliefd.tracker.bundle import MANIFEST, TOKENIZER, damaged, graph_paths, open_bundle, read_setting
 from beliefd.tracker.interface import ModelInfo, Tracker
+from beliefd.tracker.lending import MOST_THREADS, CoreLender
 from beliefd.tracker.matcher import tracker as matcher
 from beliefd.tracker.matcher.decoding import Calibration
+from beliefd.tracker.packing import Arrays
 from beliefd.tracker.runtime import PROVIDERS, open_runtime
 from beliefd.tracker.sumbt import tracker as sumbt
 
 KINDS = (matcher.KIND, sumbt.KIND)
 
 
-def load_tracker(bundle: Path, device: str = "auto", threads: int | None = None) -> Tracker:
-    """`threads` share each run on the CPU; by default, one for each core."""
+def load_tracker(bundle: Path, device: str = "auto", threads: int | None = None, lone_threads: int = 0) -> Tracker:
+    """`threads` share each run on the CPU; by default, one for each core.
+
+    A matcher's run with no company gets `lone_threads`. That takes a second copy of the weights, too dear for SUMBT.
+    """
     # The tokenizer's own thread pool would take cores from the model, for microseconds of work.
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     manifest = open_bundle(bundle, KINDS)
     if not manifest.schema.services:
         raise damaged(bundle, f"{MANIFEST} has no schema")
-    runtime = open_runtime(graph_paths(bundle, manifest, PROVIDERS), device, threads)
+    graphs = graph_paths(bundle, manifest, PROVIDERS)
+    runtime = open_runtime(graphs, device, threads)
+    run: Callable[[Arrays], Arrays] = runtime.run
+    lone_threads = min(lone_threads, MOST_THREADS)
+    if manifest.kind == matcher.KIND and runtime.provider == PROVIDERS["cpu"] and threads and lone_threads > threads:
+        run = CoreLender(run, open_runtime(graphs, "cpu", lone_threads).run)
     info = ModelInfo(manifest.name, manifest.digest, manifest.kind, runtime.provider, manifest.precision)
-    parts = info, manifest.schema, Tokenizer.from_file(str(bundle / TOKENIZER)), runtime.run
+    parts = info, manifest.schema, Tokenizer.from_file(str(bundle / TOKENIZER)), run
     if manifest.kind == matcher.KIND:
         return matcher.MatcherTracker(*parts, read_setting(bundle, manifest, "calibration", Calibration), runtime.cells)
     settings = read_setting(bundle, manifest, "tracker", sumbt.SumbtSettings)
