@@ -129,4 +129,4 @@ async def test_the_model_gives_way_to_the_event_loop_only_while_the_queue_is_fil
     niceness = []
     blocked.batcher.on_batch = lambda size: niceness.append(os.nice(0))
     await blocked.finish(await blocked.send(*["hello"] * 6))
-    assert niceness == [os.nice(0), min(19, os.nice(0) + 10), os.nice(0)]
+    assert niceness == [os.nice(0), min(19, os.nice(0) + 15), os.nice(0)]

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 
-_NICENESS = 10  # a tenth of an ordinary thread's share
+_NICENESS = 15  # a thirtieth of an ordinary thread's share
 
 
 def run_at_low_priority(work: Callable[[], None]) -> None:
