@@ -19,7 +19,8 @@ def run_at_low_priority(work: Callable[[], None]) -> None:
             if sys.platform == "linux":  # elsewhere, niceness belongs to the whole process
                 with contextlib.suppress(PermissionError):
                     os.nice(_NICENESS)
-            done.set_result(work())
+            work()
+            done.set_result(None)
         except BaseException as error:
             done.set_exception(error)
 
