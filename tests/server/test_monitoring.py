@@ -42,12 +42,16 @@ def seen(tmp_path_factory):
     receiver.start()
     env = {"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": endpoint, "no_grpc_proxy": "127.0.0.1"}
     flags = ("--metrics-port", port, "--log-format", "json", "--trace")
-    with ServerProcess(tmp_path_factory.mktemp("watched"), *flags, env=env) as server:
+    folder = tmp_path_factory.mktemp("watched")
+    gate = folder / "gate"
+    with ServerProcess(folder, *flags, env=env, module="tests.support.faulty") as server:
         server.stub.Track(turn("private", request_id="one"), metadata=[("traceparent", f"00-{TRACE}-{PARENT}-01")])
         refusal(server.stub.Track, turn("private", request_id=HOSTILE_ID, turn_index=7))
         list(server.stub.TrackStream(iter([turn("other", request_id="three")])))
         with pytest.raises(grpc.RpcError):
-            server.stub.Track(turn("slow", "a cheap hotel " * 290, preview=True, request_id="four"), timeout=0.1)
+            server.stub.Track(turn("slow", f"block {gate}", preview=True, request_id="four"), timeout=0.5)
+        wait_until(lambda: gate.exists() and '"four"' in server.log, "the server to give up on the slow turn")
+        gate.unlink()
         wait_until(lambda: scrape(port)["beliefd_batch_size_count",] == 3, "the slow turn's batch to end")
         wait_until(lambda: scrape(port)["beliefd_sessions",] == 2, "the sessions to be counted")
         metrics = scrape(port)
