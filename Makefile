@@ -5,6 +5,7 @@ RUNTIME ?= cpu
 BIN := $(VENV)/bin
 # Python compiles the little that is imported, which is minutes quicker than compiling all of PyTorch.
 INSTALL := $(BIN)/pip install --quiet --no-compile
+unexport PYTHONDONTWRITEBYTECODE  # or it would do so again at every start
 
 .PHONY: serve chat bench test lint format protos gpu
 
