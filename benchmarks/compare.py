@@ -135,14 +135,17 @@ class Race:
                 "beliefd": self.served(self.server),
                 **({"peer": lambda: self.through_peer(peer)} if peer and stack.enter_context(peer) else {}),
                 "unbatched": self.served(stack.enter_context(self.start("--max-batch", "1"))),
+                "workers": self.served(stack.enter_context(self.start("--workers", str(self.cores)))),
             }
             results = rounds_of(contestants, self.rounds)
         ratios = {
             "over_bare": ratio(results, "beliefd", "bare", "rate_without_client"),
             "over_unbatched": ratio(results, "beliefd", "unbatched"),
+            "workers_over_one": ratio(results, "workers", "beliefd"),
         }
         if peer:
             ratios["over_peer"] = ratio(results, "beliefd", "peer")
+            ratios["workers_over_peer"] = ratio(results, "workers", "peer")
             ratios["p99_over_peer"] = ratio(results, "beliefd", "peer", "p99_ms", "p99_ms")
             ratios["peer_over_bare"] = ratio(results, "peer", "bare", "rate_without_client")
         return {"peer_trials": trials, **medians(results), **ratios}
