@@ -38,6 +38,7 @@ class RedisProcess:
 
     def start(self):
         settings = {"bind": "127.0.0.1", "port": self.port, "save": "", "appendonly": "yes", "logfile": "redis.log"}
+        settings["appendfsync"] = "always"  # the default acknowledges writes from memory while a sync is running
         arguments = [part for name, value in settings.items() for part in (f"--{name}", str(value))]
         self.process = subprocess.Popen([self.program, *arguments, *self.flags], cwd=self.folder)
         wait_until(self._answers, "Redis to start")
